@@ -1,0 +1,1 @@
+"""Syntax and data to a typed Model."""

@@ -1,0 +1,1 @@
+"""Run a program and return its draws under BUGS names."""

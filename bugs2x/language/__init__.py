@@ -1,0 +1,1 @@
+"""What BUGS means: its distributions, functions and dialects."""

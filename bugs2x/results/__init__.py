@@ -1,0 +1,1 @@
+"""What is done with draws: summaries, agreement and files."""

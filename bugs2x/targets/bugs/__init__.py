@@ -1,0 +1,1 @@
+"""JAGS and OpenBUGS models."""

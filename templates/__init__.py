@@ -1,0 +1,1 @@
+"""Jinja2 layouts and helper functions of the generated programs."""
