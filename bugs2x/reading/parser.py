@@ -1,0 +1,106 @@
+"""Text to syntax tree, for both dialects."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from lark import Token, UnexpectedToken
+
+from bugs2x.errors import BadInput, Source
+from bugs2x.reading.building import Part, Statement, TreeBuilder, walk
+from bugs2x.reading.comments import attach_comments, comment_lines
+from bugs2x.reading.evidence import dialect_shown
+from bugs2x.reading.layout import Layout, find_layout
+from bugs2x.reading.syntax import Assignment, Call, Dialect, Expr, ModelText, Number, Ref
+from bugs2x.reading.syntax_errors import explain
+from bugs2x.reading.tokens import code_tokens, grammar, span_of
+
+DEEPEST_NESTING = 120
+
+
+def parse_model(source: Source, dialect: Dialect) -> ModelText:
+    """Accepts the syntax of both dialects; `dialect` settles what they read differently."""
+    layout, model = _read_with_tight_colons(source)
+    if dialect == "jags":
+        if error := layout.misplaced_statement():
+            raise error
+        declarations = _parse(source, layout.declarations, "declarations") if layout.declarations else ()
+        return replace(model, declarations=declarations)
+    if any(_computes_with_range(part) for part, _ in walk(model.data_block + model.model_block)):
+        data_block, model_block = (
+            _block(layout, _loosen(tokens)) for tokens in (layout.data_block, layout.model_block)
+        )
+        return replace(model, data_block=data_block, model_block=model_block)
+    return model
+
+
+def parse_expression(text: str) -> Expr:
+    """Reads with JAGS's precedence."""
+    source = Source("<expression>", text)
+    expression: Expr = _parse(source, list(code_tokens(source, [])), "formula")[0]
+    return expression
+
+
+@lru_cache(maxsize=4)
+def _read_with_tight_colons(source: Source) -> tuple[Layout, ModelText]:
+    layout = find_layout(source)
+    data_block, model_block = _block(layout, layout.data_block), _block(layout, layout.model_block)
+    if not model_block:
+        raise BadInput("the model is empty", span_of(source, layout.model_block[0]), "add at least one statement")
+    opening = span_of(source, (layout.data_block or layout.model_block)[0]).start
+    comments = (comment for comment in layout.comments if span_of(source, comment).start < opening)
+    header = tuple(line for comment in comments for line in comment_lines(comment))
+    return layout, ModelText(
+        (), data_block, model_block, source, header, dialect_shown(layout, data_block + model_block)
+    )
+
+
+def _block(layout: Layout, tokens: list[Token]) -> tuple[Statement, ...]:
+    if not tokens:
+        return ()
+    source = layout.source
+    statements = _parse(source, tokens, "block")
+    start = (
+        layout.data_block[-1]
+        if layout.data_block and tokens[0].start_pos != layout.data_block[0].start_pos
+        else tokens[0]
+    )
+    first, last = start.start_pos or 0, tokens[-1].line or 0
+    comments = [each for each in layout.comments if (each.start_pos or 0) > first and (each.line or 0) <= last]
+    return attach_comments(source, statements, comments)
+
+
+def _computes_with_range(part: Part) -> bool:
+    return isinstance(part, Call) and any(isinstance(each, Call) and each.name == ":" for each in part.args)
+
+
+def _loosen(tokens: list[Token]) -> list[Token]:
+    return [token.update(type="LOOSE_COLON") if token == ":" else token for token in tokens]
+
+
+def _parse(source: Source, tokens: list[Token], rule: str) -> tuple[Any, ...]:
+    parser = grammar().parse_interactive(start=rule)
+    for position, token in enumerate([*tokens, Token("$END", "")]):
+        try:
+            tree = parser.feed_token(token)
+        except UnexpectedToken:
+            raise explain(source, tokens, position) from None
+    parts: tuple[Any, ...] = TreeBuilder(source).transform(tree)
+    for part, depth in walk(parts):
+        _check(part, depth)
+    return parts
+
+
+def _check(part: Part, depth: int) -> None:
+    if depth > DEEPEST_NESTING:
+        advice = "give some of its parts names of their own"
+        raise BadInput(f"this is nested more than {DEEPEST_NESTING} levels deep", part.span, advice)
+    match part:
+        case Number() if math.isinf(part.value):
+            raise BadInput("this number is too large", part.span, "the largest is about 1.0E+308")
+        case Assignment(target=Call() as link) if not (link.args and all(isinstance(each, Ref) for each in link.args)):
+            advice = "write it like `logit(p[i]) <- ...`, and move any arithmetic to the right side"
+            raise BadInput(f"on the left of `<-`, `{link.name}` takes just a node", link.span, advice)
