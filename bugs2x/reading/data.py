@@ -23,8 +23,8 @@ FORMATS = "data may be a BUGS `list(...)`, a table headed like `x[] y[]`, an R d
 # Any line may open the data, so that a title can stand above a list or a table.
 _OPENING = re.compile(
     r"^ *+(?:(?P<model>model\s*+\{)"
-    r"|(?P<list>(?:structure\s*\(\s*)?list\s*\()"
-    r"|(?P<table>[A-Za-z][\w.]*+ *+\[[ ,0-9]*+\](?! *(?:<-|=|~)))"
+    r"|(?:[Dd]ata|[Ii]nits|DATA|INITS)?[ :]*+(?P<list>(?:structure\s*\(\s*)?list\s*\()"
+    r'|(?P<table>"?[A-Za-z][\w.]*+ *+\[[ ,0-9]*+\](?!"? *(?:<-|=|~)))'
     rf"|(?P<dump>{NAME}\s*+(?:<-|=)))",
     re.MULTILINE,
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from bugs2x.errors import BadInput, Source, Span
 from bugs2x.reading.tokens import code_tokens, span_of
 
 WRAP_IN_MODEL = "put all the statements between `model {` and `}`"
+_MODEL_OPENING = re.compile(r"^[^#\n]*\bmodel\s*\{", re.MULTILINE)
 
 
 @dataclass
@@ -28,6 +30,12 @@ class Layout:
     def opens_as_jags(self) -> bool:
         keyword = "data" if self.data_block else "model"
         return self.before[-1:] == [keyword] and self.before[0] in (keyword, "var")
+
+    def comments_between(self, first: Token, last: Token) -> list[Token]:
+        """Includes a remark that follows `last` on its line."""
+        start = span_of(self.source, first).start
+        end = f"{self.source.text}\n".index("\n", span_of(self.source, last).end)
+        return [comment for comment in self.comments if start < span_of(self.source, comment).start < end]
 
     @property
     def declarations(self) -> list[Token]:
@@ -58,6 +66,9 @@ def find_layout(source: Source) -> Layout:
         if between[:1] != ["model"] or not block:
             _refuse_data_block(source, layout.data_block, between)
     layout.model_block = block
+    last = layout.comments[-1] if layout.comments else None
+    if last and last.startswith("/*") and not last.endswith("*/"):
+        raise BadInput("this comment is never closed", span_of(source, last), "add the missing `*/`")
     # A data list may be huge, so only its first token is read.
     for token in tokens:
         layout.after.append(token)
@@ -87,16 +98,24 @@ def _require_model(source: Source, before: list[Token], block: list[Token]) -> N
     if not block:
         place = span_of(source, before[0]) if before else Span(source, 0, 0)
         raise BadInput("there is no model in this file", place, WRAP_IN_MODEL)
-    if block[1:2] in (["\\"], ['"']):
-        raise BadInput("this is not a model in plain text", span_of(source, block[0]), "save the model as plain text")
     if before[-1:] == [")"] and any(token.type == "FOR" for token in before):
         raise BadInput("`model {` is missing before the statements", span_of(source, before[0]), WRAP_IN_MODEL)
-    if before[-3:] == ["function", "(", ")"] or any(token in ('"', "'") for token in before[-2:]):
-        raise BadInput("this model is inside a script", span_of(source, block[0]), "copy it to a file of its own")
+    if _is_embedded(source, before, block):
+        advice = "copy the model, from `model {` to its `}`, to a plain text file of its own"
+        raise BadInput("this is a script or a document, not a model", span_of(source, block[0]), advice)
+
+
+def _is_embedded(source: Source, before: list[Token], block: list[Token]) -> bool:
+    if block[1:2] in (["\\"], ['"']):
+        return True
+    if before[-1:] in (["model"], ["data"]):
+        return before[-2:-1] in (['"'], ["'"])
+    opens_later = _MODEL_OPENING.search(source.text, span_of(source, block[0]).end)
+    return before[-3:] == ["function", "(", ")"] or opens_later is not None
 
 
 def _refuse_data_block(source: Source, block: list[Token], between: list[Token]) -> None:
-    if block.count("{") > block.count("}"):
+    if sum((token == "{") - (token == "}") for token in block):
         raise BadInput("the data block is never closed", span_of(source, block[0]), "add `}` before `model {`")
     place = span_of(source, between[0] if between else block[-1])
     raise BadInput("expected `model {` after the data block", place, "check that no extra `}` ends the block early")

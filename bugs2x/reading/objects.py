@@ -56,8 +56,8 @@ def _as_array(name: str, value: Any, span: Span | None) -> Array:
         value = np.ma.array(np.asarray(value), mask=np.asarray(value.isna()))
     try:
         array = np.asarray(value)
-        if isinstance(value, list | tuple) and value and isinstance(value[0], np.ma.MaskedArray):
-            value = np.ma.array(value)
+        if isinstance(value, list | tuple) and array.ndim > 1 and any(map(np.ma.isMaskedArray, value)):
+            value = np.ma.stack(value)
     except ValueError:
         raise BadInput(f"the rows of {name} differ in length", span, "pad the short ones with missing values") from None
     missing = np.ma.getmaskarray(value) if isinstance(value, np.ma.MaskedArray) else np.False_

@@ -18,6 +18,8 @@ from bugs2x.reading.syntax import Assignment, Call, Dialect, Expr, ModelText, Nu
 from bugs2x.reading.syntax_errors import explain
 from bugs2x.reading.tokens import code_tokens, grammar, span_of
 
+type Block = tuple[Statement, ...]
+
 DEEPEST_NESTING = 120
 
 
@@ -30,9 +32,7 @@ def parse_model(source: Source, dialect: Dialect) -> ModelText:
         declarations = _parse(source, layout.declarations, "declarations") if layout.declarations else ()
         return replace(model, declarations=declarations)
     if any(_computes_with_range(part) for part, _ in walk(model.data_block + model.model_block)):
-        data_block, model_block = (
-            _block(layout, _loosen(tokens)) for tokens in (layout.data_block, layout.model_block)
-        )
+        data_block, model_block = _blocks(layout, "LOOSE_COLON")
         return replace(model, data_block=data_block, model_block=model_block)
     return model
 
@@ -47,7 +47,7 @@ def parse_expression(text: str) -> Expr:
 @lru_cache(maxsize=4)
 def _read_with_tight_colons(source: Source) -> tuple[Layout, ModelText]:
     layout = find_layout(source)
-    data_block, model_block = _block(layout, layout.data_block), _block(layout, layout.model_block)
+    data_block, model_block = _blocks(layout, "COLON")
     if not model_block:
         raise BadInput("the model is empty", span_of(source, layout.model_block[0]), "add at least one statement")
     opening = span_of(source, (layout.data_block or layout.model_block)[0]).start
@@ -58,27 +58,21 @@ def _read_with_tight_colons(source: Source) -> tuple[Layout, ModelText]:
     )
 
 
-def _block(layout: Layout, tokens: list[Token]) -> tuple[Statement, ...]:
-    if not tokens:
-        return ()
-    source = layout.source
-    statements = _parse(source, tokens, "block")
-    start = (
-        layout.data_block[-1]
-        if layout.data_block and tokens[0].start_pos != layout.data_block[0].start_pos
-        else tokens[0]
-    )
-    first, last = start.start_pos or 0, tokens[-1].line or 0
-    comments = [each for each in layout.comments if (each.start_pos or 0) > first and (each.line or 0) <= last]
-    return attach_comments(source, statements, comments)
+def _blocks(layout: Layout, colon: str) -> tuple[Block, Block]:
+    """The data block and the model block, with each ":" as the grammar's terminal `colon`."""
+
+    def read(block: list[Token], comments_after: Token) -> Block:
+        tokens = [token.update(type=colon) if token == ":" else token for token in block]
+        statements = _parse(layout.source, tokens, "block")
+        return attach_comments(layout.source, statements, layout.comments_between(comments_after, block[-1]))
+
+    data, model = layout.data_block, layout.model_block
+    return (read(data, data[0]), read(model, data[-1])) if data else ((), read(model, model[0]))
 
 
 def _computes_with_range(part: Part) -> bool:
+    """Only then does the colon's precedence matter."""
     return isinstance(part, Call) and any(isinstance(each, Call) and each.name == ":" for each in part.args)
-
-
-def _loosen(tokens: list[Token]) -> list[Token]:
-    return [token.update(type="LOOSE_COLON") if token == ":" else token for token in tokens]
 
 
 def _parse(source: Source, tokens: list[Token], rule: str) -> tuple[Any, ...]:

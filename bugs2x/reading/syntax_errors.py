@@ -116,11 +116,10 @@ class _Failure:
             closer = CLOSERS[opener]
             if found in (")", "]") and found != closer:
                 yield self.error(found, f"expected `{closer}`, found `{found}`", f"close the `{opener}` first")
-            if found == "<-" and self.previous.line == self.token(self.operand - 1).line and self.is_closed_later():
+            if found == "<-" and self.is_closed_later():
                 yield self.error(found, "`<-` is an assignment", "to compare with a negative number, write `< -`")
-            if found in ("", "{", "}", ";", *RELATIONS) or found.type in ("FOR", "BOUND") or not self.is_closed_later():
-                if not self.is_closed_later():
-                    yield self.error(opener, f"this `{opener}` is never closed", f"add the missing `{closer}`")
+            if not self.is_closed_later():
+                yield self.error(opener, f"this `{opener}` is never closed", f"add the missing `{closer}`")
         elif opener and not found:
             yield self.error(self.brace_left_open(), "this `{` is never closed", "add the missing `}`")
 
@@ -146,12 +145,14 @@ class _Failure:
         found = self.found
         if self.token(self.operand).type == "FOR":
             yield self.error(found, "the body of a loop needs braces", LOOP)
-        if self.previous == "for" or (self.in_brackets and self.owner.type == "FOR"):
-            yield self.error(found, f"unexpected `{found}` in the head of a loop", LOOP)
+        if self.previous == "for" or found.type == "IN" or (self.in_brackets and self.owner.type == "FOR"):
+            yield self.error(found, f"unexpected `{found}`: this is not the head of a loop", LOOP)
         if found.type == "BOUND":
             yield self.error(found, f"`{found}(` cannot stand here", f"{BOUNDS}; for an indicator use step(x)")
         if self.owner.type == "BOUND" and found in (",", ")"):
             yield self.error(found, f"`{self.owner}(` takes a lower and an upper bound", BOUNDS)
+        if self.token(self.operand) == "T" and self.previous == "]" and self.token(self.operand - 1) == ")":
+            yield self.error(self.token(self.operand), "bounds take round brackets", BOUNDS)
         if found == "{":
             yield self.error(found, "a `{` can only open the model or a loop", "remove it and its `}`")
 
@@ -163,19 +164,16 @@ class _Failure:
             advice = "write it with its arguments, as in `dnorm(0, 1)`; to define a node by a formula, use `<-`"
             yield self.error(self.tokens[self.position - 1], "expected a distribution after `~`", advice)
         if found in (*RELATIONS, "=") and leader not in ("", "{", "}", ";") and not _ends_value(leader):
-            advice = "complete the expression before it; a statement has one `~` or `<-`, with one node on its left"
-            yield self.error(
-                leader if leader.line != found.line else found,
-                f"a value is missing after `{leader}`" if leader.line != found.line else f"unexpected `{found}`",
-                advice,
-            )
+            if leader.line != found.line:
+                yield self.missing_value(leader)
+            yield self.error(found, f"unexpected `{found}`", "a statement has one `~` or `<-`, with a node on its left")
         if found == "~" and self.previous == ")":
             advice = f"give the distribution to a new node: `z ~ ...` and `{operand}(...) <- z`"
             yield self.error(operand, f"`{operand}(...)` cannot stand on the left of `~`", advice)
         if leader == "~" and found not in ("", ",") and not _starts_value(found):
             advice = "give the distribution to a new node, and compute with that node"
             yield self.error(found, "a distribution cannot be part of an expression", advice)
-        if found == ";" and not _ends_value(self.previous) and self.previous in (";", "{", "}"):
+        if found == ";" and self.previous in (";", "{", "}"):
             yield self.error(found, "a `;` can only follow a relation", "remove it")
         if found == ",":
             yield self.error(found, "unexpected `,`", "statements need no commas between them, and decimals take a `.`")
@@ -200,7 +198,10 @@ class _Failure:
         elif found == "+" and previous not in ("{", "}", ";"):
             yield self.error(found, "`+` needs a value on its left", "remove it")
         elif previous and previous not in ("{", "}", ";"):
-            yield self.error(previous, f"a value is missing after `{previous}`", "add the value, or remove the symbol")
+            yield self.missing_value(previous)
+
+    def missing_value(self, symbol: Token) -> BadInput:
+        return self.error(symbol, f"a value is missing after `{symbol}`", "add the value, or remove the symbol")
 
     def missing_operator(self, left: Token, right: Token) -> BadInput:
         if left.type == "NUMBER" and right.type == "NAME" and left.end_pos == right.start_pos:

@@ -10,9 +10,9 @@ import numpy as np
 
 from bugs2x.errors import BadInput, Source, Span
 from bugs2x.reading.numerals import NUMBER_ADVICE, NUMERAL, convert
-from bugs2x.reading.variables import MOST_AXES, MOST_ELEMENTS, Array, Contents, Variable
+from bugs2x.reading.variables import MOST_AXES, MOST_ELEMENTS, Array, Contents, Variable, error_in
 
-_HEADING = re.compile(r"\s*+(([A-Za-z][\w.]*+) *+\[([^\]\n]*+)\])")
+_HEADING = re.compile(r'\s*+"?(([A-Za-z][\w.]*+) *+\[([^\]\n]*+)\])"?')
 _INDICES = re.compile(rf" *(, *[1-9][0-9]{{0,8}} *){{0,{MOST_AXES - 1}}}")
 _CELLS = re.compile(rf"((?:\s*+(?![-+] ){NUMERAL}(?!\S))*+\s*+)(\S{{0,30}})")
 
@@ -22,13 +22,19 @@ type Columns = dict[tuple[int, ...], int]
 def read_table(source: Source, code: str, start: int) -> Contents:
     columns: dict[str, Columns] = defaultdict(dict)
     spans: dict[str, Span] = {}
-    width = 0
+    names: list[str] = []
     while heading := _HEADING.match(code, start):
         name, span = heading[2], Span(source, *heading.span(1))
-        columns[name][_place_in_row(heading[3], span, columns[name])] = width
+        columns[name][_place_in_row(heading[3], span, columns[name])] = len(names)
         spans.setdefault(name, span)
-        start, width = heading.end(), width + 1
-    rows = _rows(source, code, start, width)
+        names.append(name)
+        start = heading.end()
+    rest = code[start:].partition("\n")[0]
+    if rest.strip() and not re.match(rf"\s*{NUMERAL}", rest):
+        place = Span(source, start + len(rest) - len(rest.lstrip()), start + len(rest))
+        advice = "head each column like `x[]` or `Y[,2]`, and separate columns by spaces or tabs"
+        raise BadInput("this cannot head a column", place, advice)
+    rows = _rows(source, code, start, names)
     variables = {name: _gather(rows, columns[name], spans[name]) for name in columns}
     return Contents(variables, "openbugs")
 
@@ -45,30 +51,34 @@ def _place_in_row(indices: str, span: Span, earlier: Columns) -> tuple[int, ...]
     return place
 
 
-def _rows(source: Source, code: str, start: int, width: int) -> Array:
+def _rows(source: Source, code: str, start: int, names: list[str]) -> Array:
     match = _CELLS.match(code, start)
     assert match is not None
     cells, word, end = match[1], match[2], match.end(1)
     if word.upper() not in ("", "END"):
         advice = f"separate columns by spaces or tabs, and finish with END; {NUMBER_ADVICE}"
-        raise BadInput(f"expected a number in the table, found `{word}`", Span(source, end, end + len(word)), advice)
+        name = names[len(cells[cells.rfind("\n") + 1 :].split()) % len(names)]
+        raise error_in(name, f"expected a number, found `{word}`", Span(source, end, end + len(word)), advice)
     if not cells.strip():
         raise BadInput("the table has no rows", Span(source, start, start), "put the values under the header")
-    _require_whole_rows(source, cells, start, width)
-    return convert(cells).reshape(-1, width)
+    _require_whole_rows(source, cells, start, len(names))
+    return convert(cells).reshape(-1, len(names))
 
 
 def _require_whole_rows(source: Source, cells: str, start: int, width: int) -> None:
-    """Rows may be wrapped throughout, but an odd line among whole ones has lost or gained a cell."""
+    """Rows may wrap if they all do. Otherwise a lost cell would shift the later ones to other columns."""
     characters = np.frombuffer(f" {cells}".encode(), dtype=np.uint8)
     blank = characters <= ord(" ")
     cell_starts = np.flatnonzero(blank[:-1] & ~blank[1:])
     line_of_cell = np.searchsorted(np.flatnonzero(characters[1:] == ord("\n")), cell_starts)
     _, first_cells, counts = np.unique(line_of_cell, return_index=True, return_counts=True)
     odd = np.flatnonzero(counts % width)
-    if len(cell_starts) % width or 0 < len(odd) < len(counts):
+    rows_start_lines = np.isin(np.arange(0, len(cell_starts), width), first_cells).all()
+    header_wraps = source.text.count("[", source.text.rfind("\n", 0, start) + 1, start) < width
+    wrapped = len(odd) == len(counts) and rows_start_lines and (header_wraps or counts.min() < counts.max())
+    if len(cell_starts) % width or (len(odd) and not wrapped):
         position = start + int(cell_starts[first_cells[odd[0]]])
-        message = f"this row has {counts[odd[0]]} values, but the table has {width} columns"
+        message = f"the table has {width} columns, but this row has {counts[odd[0]]}"
         raise BadInput(message, Span(source, position, position + 1), "write NA for each missing value")
 
 
@@ -78,5 +88,5 @@ def _gather(rows: Array, columns: Columns, span: Span) -> Variable:
         raise BadInput(f"the array of {span.text} would be too large", span, "check the indices in the header")
     values = np.full(shape, np.nan)
     for place, column in columns.items():
-        values[:, *place] = rows[:, column]
+        np.moveaxis(values, 0, -1)[place] = rows[:, column]
     return Variable(values, span, may_widen=True)

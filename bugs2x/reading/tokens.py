@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from lark import Lark, Token
 
@@ -13,7 +13,7 @@ from bugs2x.errors import Source, Span
 
 @cache
 def grammar() -> Lark:
-    text = files(__package__).joinpath("bugs.lark").read_text(encoding="utf-8")
+    text = Path(__file__).with_name("bugs.lark").read_text(encoding="utf-8")
     return Lark(text, parser="lalr", lexer="basic", start=["block", "declarations", "formula"], keep_all_tokens=True)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bugs2x.errors import Span
+from bugs2x.errors import BadInput, Span
 from bugs2x.reading.syntax import Dialect
 
 type Array = NDArray[np.float64]
@@ -28,6 +28,10 @@ class Variable:
 class Contents:
     variables: dict[str, Variable]
     dialect: Dialect | None = None
+
+
+def error_in(variable: str, message: str, span: Span, advice: str) -> BadInput:
+    return BadInput(f"in {variable}: {message}" if variable else message, span, advice)
 
 
 def is_generator_setting(name: str) -> bool:
