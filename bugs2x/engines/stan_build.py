@@ -1,0 +1,168 @@
+"""Stan text to an executable, built once: by clang with a precompiled header if it can, else by CmdStan's make."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+
+from bugs2x.engines import cache, toolchain
+from bugs2x.engines.console import console, note
+from bugs2x.errors import Unsupported
+
+PROGRAM = "model.stan"
+EXECUTABLE = f"model{toolchain.EXE}"
+SOURCES = ("prelude.hpp", "common.hpp", "common.stan", "support.cpp")
+LINKED_BY_CMDSTAN = ("LDLIBS", "SUNDIALS_TARGETS", "MPI_TARGETS", "TBB_TARGETS")
+FAILURE = "failure.txt"
+LINES_OF_COMPLAINT = 25
+
+
+def build(code: str, *, gradients: bool) -> Path:
+    """The executable, with its `model.stan` beside it. Without `gradients` it is not optimised."""
+    toolchain_key = _toolchain_key()
+
+    def fill(folder: Path) -> None:
+        (folder / PROGRAM).write_text(code, encoding="utf-8")
+        _stanc(folder, PROGRAM, "model")
+        prepared = cache.made_once(cache.builds() / "clang" / toolchain_key, _try_to_prepare_clang)
+        with console.status("Building the Stan program"):
+            if not (prepared / FAILURE).exists():
+                with suppress(subprocess.CalledProcessError):
+                    _build_with_clang(folder, prepared, optimise=gradients)
+            if not (folder / EXECUTABLE).exists():
+                build_with_make(folder / PROGRAM)
+        (folder / "model.hpp").unlink(missing_ok=True)
+
+    return cache.made_once(cache.builds() / "stan" / cache.key(code, gradients, toolchain_key), fill) / EXECUTABLE
+
+
+def build_with_make(program: Path) -> None:
+    """Build as CmdStan comes, leaving the executable beside the program."""
+    command = [sys.executable, "-c", "import sys, cmdstanpy; cmdstanpy.compile_stan_file(sys.argv[1])", str(program)]
+    if prefix := _conda_prefix():
+        command = _activated(prefix, command, program.parent)
+    try:
+        _call(command, program.parent)
+    except subprocess.CalledProcessError as error:
+        complaint = "\n".join(error.output.strip().splitlines()[-LINES_OF_COMPLAINT:])
+        raise Unsupported(
+            f"CmdStan cannot build the program:\n{complaint}",
+            advice="CmdStan needs make and a C++ compiler (on macOS: xcode-select --install). Or use --engine pymc",
+        ) from error
+
+
+def _build_with_clang(folder: Path, prepared: Path, *, optimise: bool) -> None:
+    compiler, linker, libraries = json.loads((prepared / "commands.json").read_text())
+    # One header serves both levels, which clang's own check would refuse. The cache's key does that check's job.
+    header: list[str | Path] = ["-include-pch", prepared / "common.pch", "-Xclang", "-fno-validate-pch"]
+    level = "-O2" if optimise else "-O0"
+    _call([*compiler, level, *header, "-x", "c++", folder / "model.hpp", "-o", folder / "model.o"])
+    _call([*linker, folder / "model.o", prepared / "support.o", *libraries, "-o", folder / EXECUTABLE])
+    (folder / "model.o").unlink()
+
+
+def _try_to_prepare_clang(folder: Path) -> None:
+    """A failure is recorded, so that it is tried only once."""
+    if not _which("clang++"):
+        (folder / FAILURE).write_text("there is no clang++\n")
+        return
+    note("Preparing the C++ compiler for Stan (about half a minute, once)")
+    try:
+        _prepare_clang(folder)
+    except (subprocess.CalledProcessError, OSError) as error:
+        (folder / FAILURE).write_text(f"{error}\n{getattr(error, 'output', '')}", encoding="utf-8")
+        (folder / "common.pch").unlink(missing_ok=True)
+        note("The fast build does not work with this toolchain, so CmdStan's own, slower build is used")
+
+
+def _prepare_clang(folder: Path) -> None:
+    compiler, linker, libraries = _clang_commands()
+    (folder / "commands.json").write_text(json.dumps([compiler, linker, libraries]))
+    for name in SOURCES:
+        (folder / name).write_bytes(_source(name))
+    _stanc(folder, "common.stan", "common_model")
+    _call([*compiler, "-O2", folder / "support.cpp", "-o", folder / "support.o"])
+    # The sources go inside the header, because this folder is about to be renamed.
+    options = ["-O2", "-fpch-instantiate-templates", "-Xclang", "-fmodules-embed-all-files", "-x", "c++-header"]
+    _call([*compiler, *options, folder / "common.hpp", "-o", folder / "common.pch"])
+    (folder / PROGRAM).write_text("generated quantities { real x = normal_rng(0, 1); }")
+    _stanc(folder, PROGRAM, "model")
+    _build_with_clang(folder, folder, optimise=False)
+    _call([folder / EXECUTABLE, "sample", "algorithm=fixed_param", "num_samples=1"], folder)
+
+
+def _clang_commands() -> tuple[list[str], list[str], list[str]]:
+    """How CmdStan itself would compile and link with clang, so that its settings in make/local hold."""
+    names = ("COMPILE.cpp", "LINK.cpp", "CMDSTAN_MAIN_O", *LINKED_BY_CMDSTAN)
+    printed = _call([_which("make") or "make", "CXX=clang++", *(f"print-{name}" for name in names)])
+    words = {name: shlex.split(text) for name, text in re.findall(r"^(\S+) =(.*)", printed, re.MULTILINE)}
+    clang = str(_which("clang++"))
+    lld = ["-fuse-ld=lld"] if sys.platform == "linux" and _which("ld.lld") else []
+    # main.o precedes the program, so that its optimised copies of shared functions are the ones linked.
+    linker = [clang, *words["LINK.cpp"][1:], *lld, *words["CMDSTAN_MAIN_O"]]
+    libraries = [word for name in LINKED_BY_CMDSTAN for word in words.get(name, [])]
+    return [clang, *words["COMPILE.cpp"][1:], "-w"], linker, libraries
+
+
+def _stanc(folder: Path, program: str, name: str) -> None:
+    try:
+        _call([toolchain.stanc(), f"--name={name}", f"--o={name}.hpp", program], folder)
+    except subprocess.CalledProcessError as error:
+        raise Unsupported(f"stanc rejects the program:\n{error.output.strip()}") from error
+
+
+def _toolchain_key() -> str:
+    parts = [toolchain.stanc(), toolchain.cmdstan() / "make" / "local", _which("clang++")]
+    stamps = [(part, os.path.getmtime(part)) for part in parts if part and os.path.exists(part)]
+    return cache.key(*stamps, *map(_source, SOURCES))
+
+
+def _source(name: str) -> bytes:
+    return files("bugs2x.templates").joinpath("cpp", name).read_bytes()
+
+
+def _conda_prefix() -> Path | None:
+    return next((folder for folder in toolchain.cmdstan().parents[:3] if (folder / "conda-meta").is_dir()), None)
+
+
+def _search_path() -> str:
+    prefix = _conda_prefix()
+    return os.pathsep.join([*([str(prefix / "bin")] if prefix else []), *os.get_exec_path()])
+
+
+def _which(program: str) -> str | None:
+    return shutil.which(program, path=_search_path())
+
+
+def _activated(prefix: Path, command: list[str], folder: Path) -> list[str]:
+    """A command that runs `command` in the conda environment, whose scripts name its compiler."""
+    from rattler.shell import ActivationVariables, Shell, activate
+
+    shell = Shell.cmd_exe if toolchain.WINDOWS else Shell.bash
+    activation = activate(prefix, ActivationVariables(current_path=os.get_exec_path()), shell).script
+    script = folder / ("build.bat" if toolchain.WINDOWS else "build.sh")
+    quote = subprocess.list2cmdline if toolchain.WINDOWS else shlex.join
+    script.write_text(f"{activation}\n{quote(command)}\n")
+    return ["cmd", "/c", str(script)] if toolchain.WINDOWS else ["bash", str(script)]
+
+
+def _call(command: Sequence[str | Path], folder: Path | None = None) -> str:
+    """What it prints. It runs in CmdStan's folder unless given another."""
+    return subprocess.check_output(
+        command,
+        cwd=folder or toolchain.cmdstan(),
+        env={**os.environ, "PATH": _search_path(), "CMDSTAN": str(toolchain.cmdstan())},
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
