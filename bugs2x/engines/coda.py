@@ -24,8 +24,9 @@ def read_coda(index: Path, chains: Sequence[Path]) -> dict[str, NDArray[np.float
     for name, places in elements.items():
         draws = rows[name][0].stop - rows[name][0].start
         variables[name] = np.full((len(chains), draws, *(max(axis) + 1 for axis in zip(*places))), np.nan)
+        by_element = np.moveaxis(variables[name], (0, 1), (-2, -1))
         for place, lines in zip(places, rows[name]):
-            variables[name][(slice(None), slice(None), *place)] = values[:, lines]
+            by_element[place] = values[:, lines]
     return variables
 
 
