@@ -1,0 +1,14 @@
+PYTHON ?= python3
+
+.PHONY: install demo test
+
+install:
+	@$(PYTHON) bootstrap.py
+
+demo: install
+	.venv/bin/bugs2x compare examples/coins.bug
+	.venv/bin/bugs2x compare examples/repairs.bug --monitor number,check
+	.venv/bin/bugs2x compare examples/normal.bug --data examples/normal.data.R
+
+test: install
+	.venv/bin/pytest -n 2
