@@ -22,6 +22,9 @@ PROGRAM = "model.stan"
 EXECUTABLE = f"model{toolchain.EXE}"
 SOURCES = ("prelude.hpp", "common.hpp", "common.stan", "support.cpp")
 LINKED_BY_CMDSTAN = ("LDLIBS", "SUNDIALS_TARGETS", "MPI_TARGETS", "TBB_TARGETS")
+# At clang's usual threshold the making of each autodiff node stays a call, and gradients take a fifth longer.
+OPTIMISED = ("-O2", "-mllvm", "-inline-threshold=500")
+UNOPTIMISED = ("-O0",)
 FAILURE = "failure.txt"
 LINES_OF_COMPLAINT = 25
 
@@ -29,6 +32,7 @@ LINES_OF_COMPLAINT = 25
 def build(code: str, *, gradients: bool) -> Path:
     """The executable, with its `model.stan` beside it. Without `gradients` it is not optimised."""
     toolchain_key = _toolchain_key()
+    level = OPTIMISED if gradients else UNOPTIMISED
 
     def fill(folder: Path) -> None:
         (folder / PROGRAM).write_text(code, encoding="utf-8")
@@ -37,12 +41,12 @@ def build(code: str, *, gradients: bool) -> Path:
         with console.status("Building the Stan program"):
             if not (prepared / FAILURE).exists():
                 with suppress(subprocess.CalledProcessError):
-                    _build_with_clang(folder, prepared, optimise=gradients)
+                    _build_with_clang(folder, prepared, level)
             if not (folder / EXECUTABLE).exists():
                 build_with_make(folder / PROGRAM)
         (folder / "model.hpp").unlink(missing_ok=True)
 
-    return cache.made_once(cache.builds() / "stan" / cache.key(code, gradients, toolchain_key), fill) / EXECUTABLE
+    return cache.made_once(cache.builds() / "stan" / cache.key(code, level, toolchain_key), fill) / EXECUTABLE
 
 
 def build_with_make(program: Path) -> None:
@@ -60,12 +64,11 @@ def build_with_make(program: Path) -> None:
         ) from error
 
 
-def _build_with_clang(folder: Path, prepared: Path, *, optimise: bool) -> None:
+def _build_with_clang(folder: Path, prepared: Path, level: Sequence[str]) -> None:
     compiler, linker, libraries = json.loads((prepared / "commands.json").read_text())
     # One header serves both levels, which clang's own check would refuse. The cache's key does that check's job.
     header: list[str | Path] = ["-include-pch", prepared / "common.pch", "-Xclang", "-fno-validate-pch"]
-    level = "-O2" if optimise else "-O0"
-    _call([*compiler, level, *header, "-x", "c++", folder / "model.hpp", "-o", folder / "model.o"])
+    _call([*compiler, *level, *header, "-x", "c++", folder / "model.hpp", "-o", folder / "model.o"])
     _call([*linker, folder / "model.o", prepared / "support.o", *libraries, "-o", folder / EXECUTABLE])
     (folder / "model.o").unlink()
 
@@ -96,7 +99,7 @@ def _prepare_clang(folder: Path) -> None:
     _call([*compiler, *options, folder / "common.hpp", "-o", folder / "common.pch"])
     (folder / PROGRAM).write_text("generated quantities { real x = normal_rng(0, 1); }")
     _stanc(folder, PROGRAM, "model")
-    _build_with_clang(folder, folder, optimise=False)
+    _build_with_clang(folder, folder, UNOPTIMISED)
     _call([folder / EXECUTABLE, "sample", "algorithm=fixed_param", "num_samples=1"], folder)
 
 
