@@ -118,5 +118,6 @@ class ErrorList:
 
 def did_you_mean(name: str, known: Iterable[str], otherwise: str = "") -> str:
     by_lower = {candidate.lower(): candidate for candidate in sorted(known) if candidate != name}
-    close = get_close_matches(name.lower(), by_lower, n=1)
+    close = get_close_matches(name.lower(), by_lower, n=3)
+    close.sort(key=lambda candidate: not name.lower().startswith(candidate))
     return f"did you mean {by_lower[close[0]]}? {otherwise}".strip() if close else otherwise

@@ -1,1 +1,45 @@
 """Syntax and data to a typed Model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+from bugs2x.analysis.dialect import read_model
+from bugs2x.analysis.lowering import lower
+from bugs2x.analysis.model import Editor, Model
+from bugs2x.analysis.roles import assign_roles, assume_observed, draw_data_block, split_observed
+from bugs2x.analysis.schedule import schedule
+from bugs2x.analysis.sizes import name_sizes
+from bugs2x.analysis.types import infer_types
+from bugs2x.analysis.validate import check_data, check_names, check_text
+from bugs2x.errors import Source
+from bugs2x.reading.data import Dataset
+from bugs2x.reading.syntax import Dialect
+
+
+def analyse(
+    source: Source,
+    data: Dataset | None,
+    dialect: Dialect | None = None,
+    observed: Sequence[str] | None = None,
+    seed: int = 0,
+) -> Model:
+    """With `data=None` the model is read from its text alone, and `observed` may name the nodes that have data."""
+    text, dialect = read_model(source, dialect, data.dialect if data else None)
+    lowered = lower(text, dialect, data.values if data else None)
+    model = lowered.model
+    if data is None:
+        model = assume_observed(draw_data_block(model, lowered.data_block, seed), observed)
+        if not any(variable.given for variable in model.variables.values()):
+            return analyse(source, Dataset(), dialect, seed=seed)
+        check_text(model)
+        model = name_sizes(model, lowered.lengths)
+    else:
+        check_names(model, data.values)
+        model = draw_data_block(model, lowered.data_block, seed)
+        check_data(model, lowered.lengths)
+        model = split_observed(name_sizes(model, lowered.lengths))
+    model = assign_roles(infer_types(model))
+    schedule(model.statements, Editor(model))
+    return model

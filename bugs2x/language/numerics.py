@@ -1,0 +1,116 @@
+"""NumPy helpers for the spellings in the tables. The oracle calls them, and generated modules get a copy.
+
+Arrays have any leading axes, which broadcast; a vector argument is the last axis, and a matrix the last two.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy
+
+Array = Any
+
+
+def times(a: Array, b: Array) -> Array:
+    """a * b, with zero times infinity equal to zero, as in BUGS."""
+    with np.errstate(invalid="ignore"):
+        return np.where((a == 0) | (b == 0), 0.0, a * b)
+
+
+def xlogy(a: Array, b: Array) -> Array:
+    """a * log(b), which is 0 where a is 0."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(a == 0, 0.0, a * np.log(np.maximum(b, 0)))
+
+
+def pick(k: Array, *choices: Array) -> Array:
+    """The k-th of the choices, from 1."""
+    return np.select([k == n + 1 for n in range(len(choices))], choices)
+
+
+def element(v: Array, k: Array) -> Array:
+    """v[k] along the last axis, from 1."""
+    shape = np.broadcast_shapes(v.shape[:-1], np.shape(k))
+    index = np.broadcast_to(k, shape).astype(int)[..., None] - 1
+    return np.take_along_axis(np.broadcast_to(v, (*shape, v.shape[-1])), index, axis=-1)[..., 0]
+
+
+def ranked(v: Array, k: Array) -> Array:
+    """The k-th smallest."""
+    return element(np.sort(v, axis=-1), k)
+
+
+def interpolate(e: Array, x: Array, y: Array) -> Array:
+    """The broken line through (x, y) at e, with its end segments extended."""
+    k = np.clip(np.sum(x <= np.expand_dims(e, -1), axis=-1), 1, x.shape[-1] - 1)
+    slope = (element(y, k + 1) - element(y, k)) / (element(x, k + 1) - element(x, k))
+    return element(y, k) + slope * (e - element(x, k))
+
+
+def mahalanobis(covariance: Array, v: Array) -> Array:
+    return np.sum(v * np.linalg.solve(covariance, v[..., None])[..., 0], axis=-1)
+
+
+def owner(lengths: Array, k: Array) -> Array:
+    """Which of the runs with these lengths holds the k-th item."""
+    ends = np.cumsum(lengths, axis=-1)
+    if ends.size == ends.shape[-1]:
+        return 1 + np.searchsorted(ends.ravel(), k)
+    return 1 + np.sum(ends < np.expand_dims(k, -1), axis=-1)
+
+
+def pieces(adj: Array, num: Array) -> Array:
+    """The number of connected pieces of a map, each island being one."""
+    adj, num = np.ravel(adj).astype(int), np.ravel(num).astype(int)
+    links = (np.ones(adj.size), (np.repeat(np.arange(num.size), num), adj - 1))
+    return scipy.sparse.csgraph.connected_components(scipy.sparse.coo_array(links, shape=(num.size, num.size)))[0]
+
+
+def draw_index(rng: np.random.Generator, log_weights: Array, size: Array) -> Array:
+    """A category from 1, with probabilities proportional to exp(log_weights)."""
+    return 1 + np.argmax(log_weights + rng.gumbel(size=(*size, log_weights.shape[-1])), axis=-1)
+
+
+def draw_dirichlet(rng: np.random.Generator, alpha: Array, size: Array) -> Array:
+    # In logs, as gamma draws with a small shape underflow.
+    size = (*size, alpha.shape[-1])
+    with np.errstate(divide="ignore"):
+        logs = np.log(rng.gamma(alpha + 1.0, size=size)) - rng.exponential(size=size) / alpha
+    return scipy.special.softmax(logs, axis=-1)
+
+
+def draw_normal(rng: np.random.Generator, mean: Array, covariance: Array, size: Array) -> Array:
+    noise = rng.standard_normal((*size, covariance.shape[-1], 1))
+    return mean + (np.linalg.cholesky(covariance) @ noise)[..., 0]
+
+
+def draw_student(rng: np.random.Generator, mean: Array, scale: Array, df: Array, size: Array) -> Array:
+    return mean + draw_normal(rng, 0, scale, size) / np.sqrt(rng.chisquare(df, size) / df)[..., None]
+
+
+def draw_wishart(rng: np.random.Generator, df: Array, scale: Array, size: Array) -> Array:
+    """By Bartlett's decomposition."""
+    n = scale.shape[-1]
+    diagonal = np.sqrt(rng.chisquare(np.expand_dims(df, -1) - np.arange(n), (*size, n)))
+    triangle = np.tril(rng.standard_normal((*size, n, n)), -1) + diagonal[..., None] * np.eye(n)
+    root = np.linalg.cholesky(scale) @ triangle
+    return root @ np.swapaxes(root, -1, -2)
+
+
+def invert(
+    log_cdf: Callable[[Array], Array], log_ccdf: Callable[[Array], Array], p: Array, lower: Array, upper: Array
+) -> Array:
+    """The p-quantile of a distribution that is cut to (lower, upper], by bisection in the nearer tail."""
+    with np.errstate(all="ignore"):
+        lower, upper = np.maximum(lower, -1e100), np.minimum(upper, 1e100)
+        in_upper_tail = log_cdf(lower) > np.log(0.5)
+        mass_below = np.logaddexp(np.log1p(-p) + log_cdf(lower), np.log(p) + log_cdf(upper))
+        mass_above = np.logaddexp(np.log1p(-p) + log_ccdf(lower), np.log(p) + log_ccdf(upper))
+        low, high = np.arcsinh(lower), np.arcsinh(upper)
+        for _ in range(90):
+            middle = (low + high) / 2
+            x = np.sinh(middle)
+            too_low = np.where(in_upper_tail, log_ccdf(x) > mass_above, log_cdf(x) < mass_below)
+            low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
+    return np.sinh(high)

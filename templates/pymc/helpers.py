@@ -1,0 +1,83 @@
+"""Functions that a generated module gets a copy of, where it calls them."""
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+
+
+def array_of(data, name, kind, shape):
+    """An array from the data, checked against the model."""
+    values = np.asarray(data[name], float)
+    if values.shape != shape and (values.size or all(shape)):
+        raise ValueError(f"{name} must have the shape {shape}, not {values.shape}")
+    if kind is int and not np.all(values == np.rint(values)):
+        raise ValueError(f"{name} must hold whole numbers")
+    return values.astype(kind).reshape(shape)
+
+
+def ranges(start, stop, *columns):
+    """Each row of the columns once for every number in its range, and those numbers."""
+    lengths = np.broadcast_to(np.maximum(stop - start, 0), len(columns[0]))
+    numbers = np.arange(lengths.sum()) + np.repeat(start + lengths - np.cumsum(lengths), lengths)
+    return *(np.repeat(column, lengths) for column in columns), numbers
+
+
+def bounded(lower=None, upper=None):
+    return pm.distributions.transforms.Interval(bounds_fn=lambda *_: (lower, upper))
+
+
+def last_of_scan(step, turns, state, shared):
+    """The state after `step(turn, *state, *shared)` has run for each turn."""
+    if len(turns) == 0:
+        return state
+    history = pytensor.scan(step, [pt.as_tensor(turns)], state, shared, return_updates=False)
+    return [values[-1] for values in (history if len(state) > 1 else [history])]
+
+
+def pt_times(a, b):
+    """a * b, with zero times infinity equal to zero, as in BUGS."""
+    return a * pt.where(pt.eq(a, 0), 0.0, b)
+
+
+def pt_xlogy(a, b):
+    """a * log(b), which is 0 where a is 0, and whose gradient is never NaN."""
+    b = pt.as_tensor(b).astype("float64")
+    at_zero = pt.where(pt.eq(a, 0), 0.0, pt.where(pt.gt(a, 0), -np.inf, np.inf))
+    return pt.where(b > 0, a * pt.log(pt.where(b > 0, b, 1.0)), at_zero)
+
+
+def pt_logsumexp(terms):
+    """Over the last axis, with a gradient even where every term is impossible."""
+    possible = pt.any(terms > -np.inf, axis=-1)
+    return pt.where(possible, pt.logsumexp(pt.where(possible[..., None], terms, 0.0), axis=-1), -np.inf)
+
+
+def pt_pick(k, *choices):
+    """The k-th of the choices, from 1."""
+    return sum(pt.where(pt.eq(k, n + 1), choice, np.float64(0)) for n, choice in enumerate(choices))
+
+
+def pt_element(v, k):
+    """v[k] along the last axis, from 1."""
+    v, k = pt.as_tensor(v), pt.as_tensor(k).astype("int64")
+    if v.ndim == 1:
+        return v[k - 1]
+    return pt.sum(pt.where(pt.eq(pt.arange(v.shape[-1]), k[..., None] - 1), v, 0.0), axis=-1)
+
+
+def pt_ranked(v, k):
+    """The k-th smallest."""
+    return pt_element(pt.sort(v, axis=-1), k)
+
+
+def pt_interpolate(e, x, y):
+    """The broken line through (x, y) at e, with its end segments extended."""
+    e, x = pt.as_tensor(e), pt.as_tensor(x)
+    k = pt.clip(pt.sum(x <= e[..., None], axis=-1), 1, x.shape[-1] - 1)
+    slope = (pt_element(y, k + 1) - pt_element(y, k)) / (pt_element(x, k + 1) - pt_element(x, k))
+    return pt_element(y, k) + slope * (e - pt_element(x, k))
+
+
+def pt_mahalanobis(covariance, v):
+    return pt.sum(v * pt.linalg.solve(covariance, v, assume_a="pos", b_ndim=1), axis=-1)
