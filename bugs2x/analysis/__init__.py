@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 
 from bugs2x.analysis.dialect import read_model
@@ -39,7 +40,8 @@ def analyse(
         check_names(model, data.values)
         model = draw_data_block(model, lowered.data_block, seed)
         check_data(model, lowered.lengths)
-        model = split_observed(name_sizes(model, lowered.lengths))
+        model = name_sizes(model, lowered.lengths)
+    model = replace(model if data is None else split_observed(model), as_written=model)
     model = assign_roles(infer_types(model))
     schedule(model.statements, Editor(model))
     return model

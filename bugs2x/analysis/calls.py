@@ -207,7 +207,9 @@ class Calls(Builder):
         if array_rank(arg) == 0:
             return Over(tuple(Loop(k, ONE, ONE) for k, _ in zip(fresh_counters(arg), range(rank))), arg)
         if array_rank(arg) != rank:
-            raise BadInput(f"{name} needs {shape_in_words(rank)} where it has {shape_in_words(array_rank(arg))}", self.span)
+            raise BadInput(
+                f"{name} needs {shape_in_words(rank)} where it has {shape_in_words(array_rank(arg))}", self.span
+            )
         return self.indexable(arg)
 
     def _count(self, name: str, usage: str, wanted: int, given: int) -> None:

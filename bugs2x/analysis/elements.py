@@ -25,7 +25,9 @@ def elements_read(facts: Facts, access: Access, frame: Frame, n_outer: int) -> t
         random = np.isnan(values)
         known = Frame(frame.size, frame.columns | {f"_axis{axis}": np.floor(values + 1e-6)}).take(~random)
         spanned = facts.expanded(frame.take(random), [Loop(f"_axis{axis}", ONE, Number(shape[axis]))])
-        joined = {name: np.concatenate([known.columns[name], spanned.columns[name]]).astype(int) for name in known.columns}
+        joined = {
+            name: np.concatenate([known.columns[name], spanned.columns[name]]).astype(int) for name in known.columns
+        }
         frame = Frame(known.size + spanned.size, joined)
     places = [frame.columns[f"_axis{axis}"] - 1 for axis in range(len(shape))]
     return frame, _flat(places, shape, frame.size)

@@ -57,7 +57,9 @@ def _keys(columns: Iterable[Array]) -> Array:
 @cache
 def _numpy_function(spelt: str, n_args: int) -> Callable[..., Any]:
     names = [f"a{n}" for n in range(n_args)]
-    function: Callable[..., Any] = eval(f"lambda {', '.join(names)}: {spelt.format(*names, all=', '.join(names))}", vars(numerics))
+    function: Callable[..., Any] = eval(
+        f"lambda {', '.join(names)}: {spelt.format(*names, all=', '.join(names))}", vars(numerics)
+    )
     return function
 
 
@@ -90,7 +92,10 @@ class Evaluator:
             if (total := int(lengths.sum())) > MOST_ROWS:
                 raise BadInput(f"this range makes {total:,} nodes, and the limit is {MOST_ROWS:,}", loop.upper.span)
             counter = np.arange(total) + np.repeat(lower - (np.cumsum(lengths) - lengths), lengths)
-            frame = Frame(total, {name: np.repeat(column, lengths) for name, column in frame.columns.items()} | {loop.counter: counter})
+            frame = Frame(
+                total,
+                {name: np.repeat(column, lengths) for name, column in frame.columns.items()} | {loop.counter: counter},
+            )
         return frame
 
     def whole(self, expr: Expr, frame: Frame) -> Array:

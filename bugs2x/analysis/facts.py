@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache
 from math import prod
 from weakref import WeakKeyDictionary
@@ -9,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from bugs2x.analysis.evaluate import MOST_ROWS, Evaluator, Frame, put
-from bugs2x.analysis.model import Array, Define, Draw, Model, Statement, element_name
+from bugs2x.analysis.model import Array, Define, Draw, Model, Relation, Statement, element_name
 from bugs2x.errors import BadInput
 from bugs2x.language.algebra import Size, names_in, refs_in
 from bugs2x.reading.syntax import Expr, Ref
@@ -46,10 +47,14 @@ class Facts(Evaluator):
             finally:
                 del self._shapes[name]
             if prod(shape) > MOST_ROWS:
-                raise BadInput(f"{name} has {prod(shape):,} elements, and the limit is {MOST_ROWS:,}", self._writers[name][0].span)
+                raise BadInput(
+                    f"{name} has {prod(shape):,} elements, and the limit is {MOST_ROWS:,}", self._writers[name][0].span
+                )
             self._shapes[name] = shape
         if (known := self._shapes[name]) is None:
-            raise BadInput(f"the size of {name} depends on {name} itself", self._writers[name][0].span, "declare it with `var`")
+            raise BadInput(
+                f"the size of {name} depends on {name} itself", self._writers[name][0].span, "declare it with `var`"
+            )
         return known
 
     def _find_shape(self, name: str) -> tuple[int, ...]:
@@ -57,7 +62,9 @@ class Facts(Evaluator):
         if not sizes or sizes[0] != Size(name, 0):
             return tuple(max(0, int(self.whole(size, Frame(1, {}))[0])) for size in sizes)
         written = [self.elements(writer, self.domain(writer)) for writer in self._writers[name]]
-        return tuple(max((int(index[axis].max(initial=-1)) + 1 for index in written), default=0) for axis in range(len(sizes)))
+        return tuple(
+            max((int(index[axis].max(initial=-1)) + 1 for index in written), default=0) for axis in range(len(sizes))
+        )
 
     def values(self, name: str) -> Array:
         if name not in self._values:
@@ -110,6 +117,17 @@ class Facts(Evaluator):
                 put(array, index, np.where(np.isnan(before), values[new], before))
         return filled
 
+    def written_by(self, name: str, writers: Iterable[Relation]) -> Array:
+        """Which elements of the variable these statements give a value."""
+        mask = np.zeros(self.shape(name), bool)
+        for writer in writers:
+            if self.domain(writer).size:
+                mask[self.elements(writer, self.domain(writer))] = True
+        return mask
+
+    def defined(self, name: str) -> Array:
+        return self.written_by(name, self._writers[name]) | ~np.isnan(self._data.get(name, np.nan))
+
     def element(self, ref: Ref, frame: Frame) -> str:
         """The name of the element that the first row refers to."""
         index = [self.column(index, frame)[0] for index in ref.indices]
@@ -123,7 +141,9 @@ class Facts(Evaluator):
         drawn = (ref.name, *self._ancestors(ref.name))
         if any(isinstance(writer, Draw) for each in drawn for writer in self._writers[each]):
             return random_range(name, ref)
-        return BadInput(f"{name} has no value, but a range or an index on the left needs it", ref.span, "give it in the data")
+        return BadInput(
+            f"{name} has no value, but a range or an index on the left needs it", ref.span, "give it in the data"
+        )
 
 
 def random_range(name: str, ref: Ref) -> BadInput:

@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bugs2x.analysis.model import Define, Draw, Model, Relation, Statement, Variable, is_simulation, is_writer
-from bugs2x.language.algebra import Counter, Loop, Over, affine, bounds_of, children, difference, free_counters, substitute
+from bugs2x.language.algebra import (
+    Counter,
+    Loop,
+    Over,
+    affine,
+    bounds_of,
+    children,
+    difference,
+    free_counters,
+    substitute,
+)
 from bugs2x.reading.syntax import Expr, Ref
 
 
@@ -97,7 +107,9 @@ class Graph:
 
     @cached_property
     def parents(self) -> dict[Statement, list[Statement]]:
-        return {statement: list(dict.fromkeys(writer for _, writer in edges)) for statement, edges in self.edges.items()}
+        return {
+            statement: list(dict.fromkeys(writer for _, writer in edges)) for statement, edges in self.edges.items()
+        }
 
     @cached_property
     def children(self) -> dict[Statement, list[Statement]]:
@@ -112,11 +124,15 @@ class Graph:
         roots = [s for s in self.statements if is_writer(s) and (isinstance(s, Draw) or is_simulation(s))]
         return {*roots, *self.below(roots)}
 
-    def above(self, start: Iterable[Statement], through: Callable[[Statement], bool] = lambda _: True) -> set[Statement]:
+    def above(
+        self, start: Iterable[Statement], through: Callable[[Statement], bool] = lambda _: True
+    ) -> set[Statement]:
         """The ancestors, which include a starting statement only if it is an ancestor of one."""
         return _reach(start, self.parents, through)
 
-    def below(self, start: Iterable[Statement], through: Callable[[Statement], bool] = lambda _: True) -> set[Statement]:
+    def below(
+        self, start: Iterable[Statement], through: Callable[[Statement], bool] = lambda _: True
+    ) -> set[Statement]:
         return _reach(start, self.children, through)
 
 
@@ -132,7 +148,9 @@ def _reach(
     return found
 
 
-def components(statements: Sequence[Statement], parents: Mapping[Statement, Sequence[Statement]]) -> list[list[Statement]]:
+def components(
+    statements: Sequence[Statement], parents: Mapping[Statement, Sequence[Statement]]
+) -> list[list[Statement]]:
     """Strongly connected groups, parents first and otherwise in the order given.
 
     Tarjan's algorithm, as importing SciPy's would take longer than the rest of a small translation.

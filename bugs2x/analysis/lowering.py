@@ -168,7 +168,11 @@ class _Lowering(Calls):
                 advice = f"the link functions are {', '.join(INVERSE_LINKS)}"
                 raise BadInput(f"{link}() cannot stand on the left side", item.target.span, advice)
             value = self.call(inverse, value)
-        if array_rank(value) and node.indices and not any(array_rank(self.index(node, n)) for n in range(len(node.indices))):
+        if (
+            array_rank(value)
+            and node.indices
+            and not any(array_rank(self.index(node, n)) for n in range(len(node.indices)))
+        ):
             value = self.scalar(value, f"the value of {node.name}")
         sizes = extents(value) if array_rank(value) else []
         return Define(target=self.target(node, sizes), value=value, loops=self.loops, span=item.span)
@@ -191,7 +195,9 @@ class _Lowering(Calls):
         """The left side. Where it leaves a range open, the right side's sizes fill it."""
         target = self.ref(node)
         if array_rank(target) > len(sizes) == 0 and self.dialect == "jags" and not node.indices:
-            raise BadInput(f"{node.name} is an array, and here is given a single value", node.span, "give it its indices")
+            raise BadInput(
+                f"{node.name} is an array, and here is given a single value", node.span, "give it its indices"
+            )
         if array_rank(target) and not sizes:
             return self.scalar(target, "the left side")
         if array_rank(target) != len(sizes):
@@ -306,7 +312,9 @@ class _Lowering(Calls):
             starts.append(plus(starts[-1], self.function("length", [part])))
         loops, whole = self.new_array("c", starts[-1:], *parts)
         for part, start in zip(parts, starts):
-            block = tuple(replace(loop, counter=f"_k{n}") for n, loop in enumerate(part.loops if isinstance(part, Over) else ()))
+            block = tuple(
+                replace(loop, counter=f"_k{n}") for n, loop in enumerate(part.loops if isinstance(part, Over) else ())
+            )
             at = [position(Counter(loop.counter), loop.lower) for loop in block]
             place: Expr = ZERO
             for loop, index in zip(reversed(block), reversed(at)):  # by column, as in R
@@ -339,7 +347,11 @@ class _Uses:
         self.indexed: dict[str, int] = {}
         self.as_argument: dict[str, int] = {}
         self._scan(items)
-        self.bare = {item.target.name: item for item in items if isinstance(item, Assignment | Distributed) and isinstance(item.target, Ref) and not item.target.indices}
+        self.bare = {
+            item.target.name: item
+            for item in items
+            if isinstance(item, Assignment | Distributed) and isinstance(item.target, Ref) and not item.target.indices
+        }
 
     def _scan(self, items: Iterable[Item]) -> None:
         for item in items:

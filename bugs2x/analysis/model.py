@@ -13,7 +13,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugs2x.errors import Span
-from bugs2x.language.algebra import ONE, ZERO, Counter, Loop, Over, bounds_of, calls_in, element_of, free_counters, names_in, substitute
+from bugs2x.language.algebra import (
+    ONE,
+    ZERO,
+    Counter,
+    Loop,
+    Over,
+    bounds_of,
+    calls_in,
+    difference,
+    element_of,
+    free_counters,
+    names_in,
+    plus,
+    shifted_counter,
+    substitute,
+)
 from bugs2x.language.laws import Law, is_random
 from bugs2x.reading.syntax import Call, Comments, Dialect, Expr, Ref
 
@@ -83,7 +98,9 @@ class Statement:
         steps: list[Loop | Expr] = list(self.loops)
         for condition in _conjuncts(self.guard):
             used = free_counters(condition)
-            at = max((n + 1 for n, step in enumerate(steps) if isinstance(step, Loop) and step.counter in used), default=0)
+            at = max(
+                (n + 1 for n, step in enumerate(steps) if isinstance(step, Loop) and step.counter in used), default=0
+            )
             while at < len(steps) and not isinstance(steps[at], Loop):
                 at += 1
             steps.insert(at, condition)
@@ -227,9 +244,13 @@ class Variable:
     def is_filled_by(self, relation: Relation) -> bool:
         """Whether the statement's loops are just this variable's axes."""
         loops = {loop.counter: loop for loop in (*relation.loops, *relation.block)}
-        axes = [loops.pop(index.name, None) if isinstance(index, Counter) else None for index in relation.element.indices]
-        whole = all(loop and (loop.lower, loop.upper) == (ONE, size) for loop, size in zip(axes, self.sizes))
-        return whole and not loops and relation.guard is None
+        counters = list(loops)
+        for index, size in zip(relation.element.indices, self.sizes):
+            counter, offset = shifted_counter(index, counters) or ("", ZERO)
+            loop = loops.pop(counter, None)
+            if not loop or plus(loop.lower, offset) != ONE or difference(plus(loop.upper, offset), size) != 0:
+                return False
+        return not loops and relation.guard is None
 
 
 @dataclass(frozen=True, eq=False)
@@ -250,6 +271,8 @@ class Model:
     corrections: tuple[Term, ...] = ()
     """The log density here, plus these, is that of the user's model: log q of restored nodes, and Jacobians."""
     vectorised: bool = False
+    as_written: Model | None = None
+    """The statements before any was split by what is observed; for the targets that are BUGS themselves."""
 
     @cached_property
     def writers(self) -> dict[str, list[Relation]]:
@@ -288,7 +311,9 @@ class Editor:
     def add_mask(self, name: str, present: Array | None) -> str:
         if (mask := self.variables[name].mask) is None:
             note = f"0 where {name} is NA"
-            mask = self.add_like(name, f"{name}.observed", data=present, integer=True, given=True, range=(ZERO, ONE), note=note)
+            mask = self.add_like(
+                name, f"{name}.observed", data=present, integer=True, given=True, range=(ZERO, ONE), note=note
+            )
             self.change(name, mask=mask)
         return mask
 

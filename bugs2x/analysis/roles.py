@@ -31,18 +31,26 @@ def draw_data_block(model: Model, block: Sequence[Statement], seed: int) -> Mode
         editor.change(name, given=True)
         if editor.data is not None:
             editor.data[name] = facts.values(name)
-    return editor.finish(s for s in model.statements if not (s in block and isinstance(s, Relation) and s.name in names))
+    return editor.finish(
+        s for s in model.statements if not (s in block and isinstance(s, Relation) and s.name in names)
+    )
 
 
 def simulation(draw: Draw) -> Define:
-    value = draw.law.formula(draw.law.distribution.value) if draw.law.distribution.value else draw.law.draw(draw.lower, draw.upper)
+    value = (
+        draw.law.formula(draw.law.distribution.value)
+        if draw.law.distribution.value
+        else draw.law.draw(draw.lower, draw.upper)
+    )
     return Define(target=draw.target, value=value, comments=draw.comments, note=draw.note, **draw.place)
 
 
 def assume_observed(model: Model, named: Sequence[str] | None) -> Model:
     """Without data: what has no definition is data, and so are the stochastic nodes at the foot of the graph."""
     draws, graph = model.of_kind(Draw), Graph.of(model)
-    computed = [d for d in draws if any(isinstance(w, Define) and written(w) == written(d) for w in model.writers[d.name])]
+    computed = [
+        d for d in draws if any(isinstance(w, Define) and written(w) == written(d) for w in model.writers[d.name])
+    ]
     stochastic = {draw.name for draw in draws}
     if named is None:
         chosen = {d.name for d in draws if any(isinstance(s, Draw) and s.name != d.name for s in graph.above([d]))}
@@ -50,13 +58,19 @@ def assume_observed(model: Model, named: Sequence[str] | None) -> Model:
     else:
         chosen = set(named)
         for name in sorted(chosen - stochastic):
-            raise BadInput(f"--observed names {name}, which is not a stochastic node", advice=did_you_mean(name, stochastic))
+            raise BadInput(
+                f"--observed names {name}, which is not a stochastic node", advice=did_you_mean(name, stochastic)
+            )
     chosen -= {draw.name for draw in computed}
     editor = Editor(model)
     for name, writers in model.writers.items():
         editor.change(name, given=not writers or name in chosen or model.variables[name].given)
     changed = editor.rewrite(
-        lambda s: [_observed(s) if isinstance(s, Draw) and (editor.variables[s.name].given or s in computed) else _unobserved(s)]
+        lambda s: [
+            _observed(s)
+            if isinstance(s, Draw) and (editor.variables[s.name].given or s in computed)
+            else _unobserved(s)
+        ]
     )
     if chosen and named is None:
         note = f"No data were given, so {', '.join(sorted(chosen))} {'is' if len(chosen) == 1 else 'are'} taken as observed, with no NA. --observed overrides this."
@@ -126,7 +140,11 @@ def _split(draw: Draw, mask: Expr, facts: Facts, masks: dict[str, str]) -> Itera
     incomplete = rows.take(np.isnan(facts.column(call("sum", draw.target), rows)))
     if not np.isnan(facts.column(draw.element, facts.expanded(incomplete, draw.block))).all():
         raise Unsupported(f"{draw.name} is partly observed, which only dmnorm and dmt can be", draw.span)
-    yield Require(condition=call("==", some, every), message=f"each {draw.name} must be observed wholly or not at all", **draw.place)
+    yield Require(
+        condition=call("==", some, every),
+        message=f"each {draw.name} must be observed wholly or not at all",
+        **draw.place,
+    )
     yield replace(draw, role=Role.OBSERVED, guard=both(draw.guard, some))
     yield replace(missing, guard=both(draw.guard, call("not", some)))
 

@@ -163,7 +163,9 @@ def _from_data(group: list[Statement], editor: Editor) -> list[Step]:
     for relation in relations:
         sizes, note = editor.variables[relation.name].sizes, f"the turn in which each {relation.name} is computed"
         name = editor.add(f"{relation.name}.turn", sizes, levels[relation], integer=True, given=True, note=note)
-        first = relation.target.at(*[ONE] * len(relation.block)) if isinstance(relation.target, Over) else relation.target
+        first = (
+            relation.target.at(*[ONE] * len(relation.block)) if isinstance(relation.target, Over) else relation.target
+        )
         assert isinstance(first, Ref)
         due = formula("a == b", a=Ref(name, first.indices), b=Counter(turn))
         body.append(replace(relation, guard=both(relation.guard, due)))

@@ -39,7 +39,9 @@ class _Sizer:
                 for axis, index in enumerate(access.ref.indices):
                     is_plain = isinstance(index, Number) or shifted_counter(index, counters)
                     if is_plain or not model.variables[access.ref.name].given:
-                        self.candidates[Size(access.ref.name, axis)].append(bound_over(index, access.loops, highest=True))
+                        self.candidates[Size(access.ref.name, axis)].append(
+                            bound_over(index, access.loops, highest=True)
+                        )
         for pair in lengths:
             for size, other in ((pair.a, pair.b), (pair.b, pair.a)):
                 if isinstance(size, Size) and not free_counters(other):
@@ -97,11 +99,16 @@ class _Sizer:
             names = [self.editor.variables[name] for name in names_in(expr)]
             # The size of a datum is declared with the data, before anything is computed.
             is_input = all(
-                v.given and v.name != size.name and not self.model.writers.get(v.name) and (not v.rank or self._is_first(v.name))
+                v.given
+                and v.name != size.name
+                and not self.model.writers.get(v.name)
+                and (not v.rank or self._is_first(v.name))
                 for v in names
             )
             reductions = [part for part in walk(expr) if isinstance(part, Over)]
-            if (is_input and all(isinstance(part.body, Ref) for part in reductions)) or not self.model.variables[size.name].given:
+            if (is_input and all(isinstance(part.body, Ref) for part in reductions)) or not self.model.variables[
+                size.name
+            ].given:
                 yield expr
 
     def _is_first(self, name: str) -> bool:

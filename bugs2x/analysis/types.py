@@ -9,7 +9,19 @@ import numpy as np
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Role, Statement, Variable
-from bugs2x.language.algebra import ONE, ZERO, Counter, Over, Size, bounds_of, element_of, free_counters, refs_in, rewrite, walk
+from bugs2x.language.algebra import (
+    ONE,
+    ZERO,
+    Counter,
+    Over,
+    Size,
+    bounds_of,
+    element_of,
+    free_counters,
+    refs_in,
+    rewrite,
+    walk,
+)
 from bugs2x.language.formulas import function_named
 from bugs2x.language.functions import INTEGER_ARGUMENTS
 from bugs2x.language.laws import Law, split_call
@@ -81,7 +93,13 @@ def infer_types(model: Model) -> Model:
             risky = name not in demanded and any(may_overflow(part, variables) for part in walk(*values[name]))
             if variable.integer and (risky or not all(is_integer(value, variables) for value in values[name])):
                 variables[name], changed = replace(variable, integer=False), True
-            elif variable.integer and values[name] and variable.range == (None, None) and not draws[name] and not variable.given:
+            elif (
+                variable.integer
+                and values[name]
+                and variable.range == (None, None)
+                and not draws[name]
+                and not variable.given
+            ):
                 if all(is_binary(value, variables) for value in values[name]):
                     variables[name], changed = replace(variable, range=(ZERO, ONE)), True
     typed = replace(model, variables=variables)

@@ -27,7 +27,9 @@ def check_names(model: Model, data_names: Iterable[str]) -> None:
     for ref in refs_in(*used, *sizes):
         if ref.name not in defined and not model.variables[ref.name].given:
             advice = did_you_mean(ref.name, {*defined, *data_names}, "define it in the model, or give it with --data")
-            advice = f"{ref.name} is a loop's counter, which exists only inside its loop" if ref.name in counters else advice
+            advice = (
+                f"{ref.name} is a loop's counter, which exists only inside its loop" if ref.name in counters else advice
+            )
             errors.add(BadInput(f"{ref.name} is neither defined in the model nor given in the data", ref.span, advice))
     errors.raise_any()
 
@@ -38,15 +40,24 @@ def check_text(model: Model) -> None:
     unknown = [draw for draw in model.of_kind(Draw) if draw.role is not Role.OBSERVED]
     random = {*unknown, *graph.below(unknown, lambda statement: isinstance(statement, Define))}
     for relation in model.of_kind(Relation):
-        ranges = [end for expr in walk(*relation.expressions) if isinstance(expr, Over) for end in bounds_of(expr.loops)]
+        ranges = [
+            end for expr in walk(*relation.expressions) if isinstance(expr, Over) for end in bounds_of(expr.loops)
+        ]
         for access in accesses((*bounds_of(relation.loops), *relation.subscripts, *ranges), relation.loops):
             if random.intersection(sources(model, access)):
                 errors.add(random_range(access.ref.name, access.ref))
         for loop in relation.loops:
-            if loop.counter not in free_counters(*relation.subscripts, *bounds_of(relation.loops)) and loop.lower != loop.upper:
+            if (
+                loop.counter not in free_counters(*relation.subscripts, *bounds_of(relation.loops))
+                and loop.lower != loop.upper
+            ):
                 errors.add(_in_every_turn(relation, relation.name, loop.counter))
         first = next(iter(model.writers[relation.name]), relation)
-        if relation in model.writers[relation.name][1:] and relation.target == first.target and relation.loops == first.loops:
+        if (
+            relation in model.writers[relation.name][1:]
+            and relation.target == first.target
+            and relation.loops == first.loops
+        ):
             errors.add(_twice(relation.name, relation, first))
     errors.raise_any()
 
@@ -82,7 +93,9 @@ def check_indices(model: Model, statement: Statement, found: Iterable[Access]) -
 
 def _twice(element: str, again: Relation, first: Relation) -> BadInput:
     where = f", here and on line {first.span.line}" if first.span else ""
-    return BadInput(f"{element} is defined twice{where}", again.span, "each node has one definition; drop or rename one")
+    return BadInput(
+        f"{element} is defined twice{where}", again.span, "each node has one definition; drop or rename one"
+    )
 
 
 def _in_every_turn(relation: Relation, element: str, counter: str) -> BadInput:
@@ -109,7 +122,11 @@ class _Checks:
         facts.places(relation.element, frame)
         self.in_range(relation.element, frame)
         shape = facts.shape(name)
-        flat = np.ravel_multi_index(facts.places(relation.element, frame), shape) if shape and frame.size else np.zeros(frame.size, int)
+        flat = (
+            np.ravel_multi_index(facts.places(relation.element, frame), shape)
+            if shape and frame.size
+            else np.zeros(frame.size, int)
+        )
 
         def first(where: Array) -> str:
             return element_name(name, np.add(np.unravel_index(flat[where][0], shape), 1))
@@ -128,7 +145,9 @@ class _Checks:
         if isinstance(relation, Define) and self.model.data and name in self.model.data:
             if (given := ~np.isnan(self.model.data[name].ravel()[flat])).any():
                 advice = "only a node under ~ can be observed: give it a distribution, or take it out of the data"
-                raise BadInput(f"{first(given)} is computed here, but the data also give it a value", relation.span, advice)
+                raise BadInput(
+                    f"{first(given)} is computed here, but the data also give it a value", relation.span, advice
+                )
 
     def lengths(self, pair: Lengths) -> None:
         frame = self.facts.expanded(ONE_ROW, pair.loops)
@@ -177,9 +196,15 @@ class _Checks:
                     extent, advice = "indices start at 1", "add 1 to codes that start at 0"
                     if self.model.dialect == "jags" and isinstance(index, Counter):
                         advice = "JAGS reads 1:n-1 as (1:n)-1, which starts at 0; write 1:(n-1)"
-                raise BadInput(f"{self.facts.element(ref, rows)} is out of range{_counter_values(rows)}: {extent}", ref.span, advice)
+                raise BadInput(
+                    f"{self.facts.element(ref, rows)} is out of range{_counter_values(rows)}: {extent}",
+                    ref.span,
+                    advice,
+                )
             if self.model.dialect == "jags" and (broken := np.abs(values - np.rint(values)) > 1e-6).any():
-                raise BadInput(f"the index in {self.facts.element(ref, frame.take(broken))} is not a whole number", ref.span)
+                raise BadInput(
+                    f"the index in {self.facts.element(ref, frame.take(broken))} is not a whole number", ref.span
+                )
         return frame.take(fixed)
 
     def _where(self, condition: Expr, draw: Draw) -> tuple[Frame, Expr] | None:
@@ -206,7 +231,12 @@ class _Checks:
         if law.name.endswith(".raw") and self._where(law.formula("abs(sum(p) - 1) < 5.0E-5"), draw):
             advice = "OpenBUGS does not normalise them. Divide them by their sum, or pass --dialect jags"
             raise BadInput(f"the probabilities of {draw.name} do not sum to 1", draw.span, advice)
-        if law.lower and law.upper and not entry.discrete and self._where(formula("a < b", a=law.lower, b=law.upper), draw):
+        if (
+            law.lower
+            and law.upper
+            and not entry.discrete
+            and self._where(formula("a < b", a=law.lower, b=law.upper), draw)
+        ):
             raise BadInput(f"the lower limit of {draw.name} is not below its upper limit", draw.span)
 
     def _slice_rows(self, array: Over, condition: str, draw: Draw) -> Frame:
@@ -230,10 +260,16 @@ class _Checks:
                 rows = found[0]
                 limit = f" {self.facts.column(end, rows)[0]:g}" if words.startswith("at") else ""
                 value = f"{self.facts.element(x, rows)} is {self.facts.column(x, rows)[0]:g}"
-                advice = "write NA for a missing value" + (", and code the outcomes 0 and 1" if law.name == "dbern" else "")
-                raise BadInput(f"{value}, but under {law.name.removesuffix('.raw')} it must be {words}{limit}", draw.span, advice)
+                advice = "write NA for a missing value" + (
+                    ", and code the outcomes 0 and 1" if law.name == "dbern" else ""
+                )
+                raise BadInput(
+                    f"{value}, but under {law.name.removesuffix('.raw')} it must be {words}{limit}", draw.span, advice
+                )
         total = law.formula("sum(x) == n", x=draw.target) if law.name.startswith("dmulti") else None
         if total and (found := self._where(total, draw)):
-            raise BadInput(f"the counts in {draw.name} do not add up to the size of dmulti{_counter_values(found[0])}", draw.span)
+            raise BadInput(
+                f"the counts in {draw.name} do not add up to the size of dmulti{_counter_values(found[0])}", draw.span
+            )
         if law.distribution.value and (found := self._where(formula("d > -inf", d=law.apply("logpdf", x)), draw)):
             raise BadInput(f"{self.facts.element(x, found[0])} contradicts the arguments of {law.name}", draw.span)

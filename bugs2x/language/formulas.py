@@ -196,7 +196,9 @@ def standard_deviation(tau: Expr) -> Expr:
     match tau:
         case Call("precision", (sigma,)):
             return sigma
-        case Number(value) if value > 0 and math.isclose(short := float(f"{value**-0.5:.3g}"), value**-0.5, rel_tol=1e-14):
+        case Number(value) if value > 0 and math.isclose(
+            short := float(f"{value**-0.5:.3g}"), value**-0.5, rel_tol=1e-14
+        ):
             return Number(int(short) if short.is_integer() and short < 1e9 else short)
     return call("inv.sqrt", tau)
 

@@ -165,7 +165,13 @@ _INTERNAL = (
     Function("equals.roughly", "a b", "abs(a - b) < 1.0E-6", result="binary", only="internal", jumps=True),
     _internal("pi", "", stan="pi()", numpy="np.pi", pytensor="np.pi", result="nonnegative"),
     _internal("floor", "x", stan="floor({0})", numpy="np.floor({0})"),
-    _internal("rint", "x", "floor(x + 0.5) - (x + 0.5 == 2 * floor(x / 2) + 1)", numpy="np.rint({0})", pytensor="pt.round({0})"),
+    _internal(
+        "rint",
+        "x",
+        "floor(x + 0.5) - (x + 0.5 == 2 * floor(x / 2) + 1)",
+        numpy="np.rint({0})",
+        pytensor="pt.round({0})",
+    ),
     # A real that is whole up to rounding, as an integer.
     _internal("int", "x", numpy="np.rint({0})", result="integer"),
     _internal("quotient", "a b", "int(trunc(a / b))", result="integer"),

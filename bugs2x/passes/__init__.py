@@ -72,7 +72,11 @@ def results_of(model: Model) -> list[str]:
         relation.name
         for relation in model.of_kind(Relation)
         if is_writer(relation)
-        and (isinstance(relation, Draw) or not graph.children[relation] or (relation in random and relation not in working and not _feeds_draw(graph, relation)))
+        and (
+            isinstance(relation, Draw)
+            or not graph.children[relation]
+            or (relation in random and relation not in working and not _feeds_draw(graph, relation))
+        )
     )
     return [name for name in dict.fromkeys(reported) if model.variables[name].users]
 

@@ -27,7 +27,9 @@ def narrowed(draw: Draw, lower: Expr | None, upper: Expr | None) -> Draw:
 def normaliser(draw: Draw) -> Iterator[Term]:
     if draw.bounds and draw.bounding == "truncates":
         mass = draw.law.log_mass(draw.lower, draw.upper)
-        yield Term(value=call("neg", mass), subject=draw.name, note="truncation divides by the mass that is left", **draw.place)
+        yield Term(
+            value=call("neg", mass), subject=draw.name, note="truncation divides by the mass that is left", **draw.place
+        )
 
 
 def indicator(draw: Draw) -> Iterator[Term]:
@@ -57,7 +59,9 @@ def bounds(model: Model) -> Model:
         draw = _with_whole_bounds(model, statement)
         if draw.bounding == "censors" and depends_on(model, random, draw.loops, *draw.bounds):
             message = f"a bound of {draw.name} in C(,) or I(,) is unknown: OpenBUGS lets no information flow back to it, and no joint density does that"
-            raise Unsupported(message, draw.span, "use T(,) if the prior is meant to be truncated, or run it in OpenBUGS")
+            raise Unsupported(
+                message, draw.span, "use T(,) if the prior is meant to be truncated, or run it in OpenBUGS"
+            )
         match draw.role:
             case Role.OBSERVED:
                 yield _observation(model, draw)
@@ -67,15 +71,25 @@ def bounds(model: Model) -> Model:
                 yield simulation(draw)
             case Role.CENSORED:
                 mass = draw.law.log_mass(draw.lower, draw.upper)
-                yield Term(value=mass, subject=draw.name, note=f"censored: only the range of {draw.name} is known", comments=draw.comments, **draw.place)
+                yield Term(
+                    value=mass,
+                    subject=draw.name,
+                    note=f"censored: only the range of {draw.name} is known",
+                    comments=draw.comments,
+                    **draw.place,
+                )
                 yield simulation(replace(draw, comments=Comments()))
-                editor.corrections.append(Term(value=call("-", density(draw).value, mass), subject=draw.name, **draw.place))
+                editor.corrections.append(
+                    Term(value=call("-", density(draw).value, mass), subject=draw.name, **draw.place)
+                )
             case Role.SUMMED:
                 yield from (density(draw), *normaliser(draw), *indicator(draw))
                 yield narrowed(draw, draw.law.lower, draw.law.upper)
             case Role.PARAMETER:
                 ends = [(draw.law.lower, draw.law.upper), *limits.get(draw, [])] if not draw.block else []
-                yield reduce(lambda parameter, pair: narrowed(parameter, *pair), ends, draw)
+                yield replace(
+                    reduce(lambda parameter, pair: narrowed(parameter, *pair), ends, draw), bounding="restricts"
+                )
                 yield from normaliser(draw)
 
     return editor.rewrite(rule)
@@ -97,9 +111,13 @@ def _observation(model: Model, draw: Draw) -> Term:
         case "dloglik", _:
             return replace(term, value=draw.law.args[0])
         case "dpois", Number(0):
-            return replace(term, value=call("neg", draw.law.args[0]), note="the zeros trick: a Poisson 0 has this log probability")
+            return replace(
+                term, value=call("neg", draw.law.args[0]), note="the zeros trick: a Poisson 0 has this log probability"
+            )
         case "dbern", Number(1):
-            return replace(term, value=call("log", draw.law.args[0]), note="the ones trick: a Bernoulli 1 has this log probability")
+            return replace(
+                term, value=call("log", draw.law.args[0]), note="the ones trick: a Bernoulli 1 has this log probability"
+            )
     return term
 
 
@@ -110,7 +128,11 @@ def _limits(
 
     def parameter_of(expr: Expr) -> Draw | None:
         found = sources(model, Access(expr, user.loops)) if isinstance(expr, Ref) else []
-        return found[0] if len(found) == 1 and isinstance(found[0], Draw) and found[0].role is Role.PARAMETER and not found[0].block else None
+        return (
+            found[0]
+            if len(found) == 1 and isinstance(found[0], Draw) and found[0].role is Role.PARAMETER and not found[0].block
+            else None
+        )
 
     for arg, domain in zip(user.law.args, user.law.distribution.domains):
         if domain and (parameter := parameter_of(arg)) and _reads_all(user, arg, parameter):
@@ -148,4 +170,8 @@ def _reads_all(user: Draw, arg: Expr, parameter: Draw) -> bool:
     used = [loop for loop in user.loops if loop.counter in free_counters(arg)]
     values = solve(arg, [loop.counter for loop in used], parameter.element)
     rows = replace(user, loops=tuple(used))
-    return values is not None and user.is_rectangular and membership(rows, arg, values, parameter.element, parameter.loops) is None
+    return (
+        values is not None
+        and user.is_rectangular
+        and membership(rows, arg, values, parameter.element, parameter.loops) is None
+    )

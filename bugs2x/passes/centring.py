@@ -47,9 +47,13 @@ def _non_centre(model: Model, *, flipped: bool) -> Model:
         standard = Law(draw.law.name, (ZERO, ONE, *draw.law.args[2:]))
         yield replace(draw, target=raw, law=standard, comments=Comments())
         value = formula("mu + scale * raw", mu=mu, scale=scale, raw=raw)
-        note = "non-centred" + (f"; {draw.law.name} takes a precision" if scale == call("inv.sqrt", draw.law.args[1]) else "")
+        note = "non-centred" + (
+            f"; {draw.law.name} takes a precision" if scale == call("inv.sqrt", draw.law.args[1]) else ""
+        )
         yield Define(target=draw.target, value=value, comments=draw.comments, note=note, **draw.place)
-        editor.inverses.append(Define(target=raw, value=formula("(x - mu) / scale", x=draw.target, mu=mu, scale=scale), **draw.place))
+        editor.inverses.append(
+            Define(target=raw, value=formula("(x - mu) / scale", x=draw.target, mu=mu, scale=scale), **draw.place)
+        )
         editor.corrections.append(Term(value=formula("-log(scale)", scale=scale), subject=draw.name, **draw.place))
 
     return editor.rewrite(rule)

@@ -16,7 +16,11 @@ from bugs2x.reading.syntax import Expr, Ref
 
 def complete(model: Model) -> Model:
     editor = Editor(model)
-    full = {name: editor.add_version(name) for name, writers in model.writers.items() if writers and model.variables[name].given}
+    full = {
+        name: editor.add_version(name)
+        for name, writers in model.writers.items()
+        if writers and model.variables[name].given
+    }
     for name in full:
         if any(isinstance(writer, Draw) and writer.role is Role.SUMMED for writer in model.writers[name]):
             editor.add_mask(name, None if model.data is None else ~np.isnan(model.data[name]))
@@ -24,7 +28,12 @@ def complete(model: Model) -> Model:
     def redirected(expr: Expr, loops: tuple[Loop, ...]) -> Expr:
         inner = (*loops, *expr.loops) if isinstance(expr, Over) else loops
         changed = map_children(expr, lambda child: redirected(child, inner))
-        if isinstance(expr, Ref) and isinstance(changed, Ref) and expr.name in full and sources(model, Access(expr, loops)):
+        if (
+            isinstance(expr, Ref)
+            and isinstance(changed, Ref)
+            and expr.name in full
+            and sources(model, Access(expr, loops))
+        ):
             return replace(changed, name=full[expr.name])
         return changed
 
@@ -42,7 +51,13 @@ def _is_in_data(model: Model, draw: Draw) -> bool:
     if model.data is None:
         return model.variables[draw.name].given
     facts = facts_of(model)
-    in_data = draw.name in model.data and not np.isnan(model.data[draw.name][facts.elements(draw, facts.domain(draw))]).any()
+    in_data = (
+        draw.name in model.data and not np.isnan(model.data[draw.name][facts.elements(draw, facts.domain(draw))]).any()
+    )
     if not in_data and draw.guard is not None:
-        raise Unsupported(f"{draw.name} is computed from data in some elements and missing in others", draw.span, "compute it before the run, and pass it as data with NA")
+        raise Unsupported(
+            f"{draw.name} is computed from data in some elements and missing in others",
+            draw.span,
+            "compute it before the run, and pass it as data with NA",
+        )
     return in_data

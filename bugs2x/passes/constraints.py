@@ -50,7 +50,9 @@ def _absorb(model: Model, constraint: Draw) -> Model:
         if is_sum and (applies or draw.bounds or draw.name in names_in(minus(law.args[0], draw.element))):
             return model
         replaced[draw] = list(_fixed_by_sum(draw, law, datum) if is_sum else _bounded(model, draw, applies, law, datum))
-    return assign_roles(Editor(model).rewrite(lambda statement: replaced.get(statement, [statement]))) if draws else model
+    return (
+        assign_roles(Editor(model).rewrite(lambda statement: replaced.get(statement, [statement]))) if draws else model
+    )
 
 
 def _fixed_by_sum(draw: Draw, law: Law, total: Expr) -> Iterator[Statement]:

@@ -32,16 +32,28 @@ def dirichlet(model: Model) -> Model:
         if not has_zeros and not (is_ragged and draw.role is Role.PARAMETER):
             yield draw
             return
-        name = editor.add_like(draw.name, f"{draw.name}.gamma", note=f"normalised, these have the Dirichlet law of {draw.name}")
+        name = editor.add_like(
+            draw.name, f"{draw.name}.gamma", note=f"normalised, these have the Dirichlet law of {draw.name}"
+        )
         gamma, gammas = rename(cells.target, {draw.name: name}), rename(draw.target, {draw.name: name})
         positive = call(">", alpha, ZERO) if has_zeros else None
-        yield replace(cells, target=gamma, law=Law("dgamma", (alpha, ONE)), guard=both(draw.guard, positive), comments=draw.comments)
+        yield replace(
+            cells,
+            target=gamma,
+            law=Law("dgamma", (alpha, ONE)),
+            guard=both(draw.guard, positive),
+            comments=draw.comments,
+        )
         if positive:
-            yield Define(target=gamma, value=ZERO, loops=rows, guard=both(draw.guard, call("not", positive)), span=draw.span)
+            yield Define(
+                target=gamma, value=ZERO, loops=rows, guard=both(draw.guard, call("not", positive)), span=draw.span
+            )
         yield Define(target=cells.target, value=call("/", gamma, call("sum", gammas)), **cells.place)
         editor.inverses.append(Define(target=gamma, value=cells.target, **cells.place))
         if draw.role is Role.PARAMETER:
             total = "(sum(alpha > 0) - 1) * log(sum(g)) - logpdf(sum(g), dgamma(sum(alpha), 1))"
-            editor.corrections.append(Term(value=formula(total, g=gammas, alpha=draw.law.args[0]), subject=draw.name, **draw.place))
+            editor.corrections.append(
+                Term(value=formula(total, g=gammas, alpha=draw.law.args[0]), subject=draw.name, **draw.place)
+            )
 
     return editor.rewrite(rule)

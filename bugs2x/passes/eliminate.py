@@ -87,10 +87,14 @@ class _Elimination:
         self.factors: list[Term] = []
 
     def _latent(self, name: str) -> Latent:
-        draws = [writer for writer in self.model.writers[name] if isinstance(writer, Draw) and writer.role is Role.SUMMED]
+        draws = [
+            writer for writer in self.model.writers[name] if isinstance(writer, Draw) and writer.role is Role.SUMMED
+        ]
         for draw in draws:
             if draw.block or not self.model.variables[name].integer:
-                raise Unsupported(f"bugs2x cannot sum out {name}, a vector of counts or part of an array of reals", draw.span, ADVICE)
+                raise Unsupported(
+                    f"bugs2x cannot sum out {name}, a vector of counts or part of an array of reals", draw.span, ADVICE
+                )
             if draw.upper is None or depends_on(self.model, self.random, draw.loops, *draw.bounds):
                 raise Unsupported(f"bugs2x cannot sum out {name}, a count with no fixed upper limit", draw.span, ADVICE)
         lower = widest((bound_over(draw.lower or ZERO, draw.loops, highest=False) for draw in draws), highest=False)
@@ -170,16 +174,24 @@ class _Elimination:
             if not own:
                 continue
             indices = [index for node in nodes for index in node.indices]
-            if len(own) > 1 or names_in(*indices) & self.latents.keys() or not free_counters(*indices) <= set(factor.counters):
+            if (
+                len(own) > 1
+                or names_in(*indices) & self.latents.keys()
+                or not free_counters(*indices) <= set(factor.counters)
+            ):
                 return None
             if depends_on(self.model, self.random, factor.loops, *indices):
                 return None
             factors[factor] = {}
             for node in nodes:
-                if (known := latent.element if node is own[0] else self._seen_from(latent, own[0], node, factor)) is None:
+                if (
+                    known := latent.element if node is own[0] else self._seen_from(latent, own[0], node, factor)
+                ) is None:
                     return None
                 factors[factor][node] = known
-        others = dict.fromkeys(known for nodes in factors.values() for known in nodes.values() if known.name != latent.name)
+        others = dict.fromkeys(
+            known for nodes in factors.values() for known in nodes.values() if known.name != latent.name
+        )
         return Bucket(latent, factors, list(others))
 
     def _seen_from(self, latent: Latent, own: Ref, other: Ref, factor: Term) -> Ref | None:
@@ -193,7 +205,9 @@ class _Elimination:
             if free_counters(index) - {axis.name for axis in axes}:
                 return None
             index = substitute(index, {axis.name: Counter(loop.counter) for axis, loop in zip(axes, latent.axes)})
-            fits = not free_counters(index) or any((Counter(loop.counter), loop.upper) == (index, size) for loop in latent.axes)
+            fits = not free_counters(index) or any(
+                (Counter(loop.counter), loop.upper) == (index, size) for loop in latent.axes
+            )
             # At elements that this factor does not touch the table is flat in the other node, so any index will do.
             indices.append(index if fits else formula("max2(1, min2(index, size))", index=index, size=size))
         return Ref(other.name, tuple(indices))
@@ -203,24 +217,42 @@ class _Elimination:
         counters: list[str] = []
         taken = {counter for factor in bucket.factors for counter in factor.counters}
         for node in nodes:
-            counters.append(next(c for c in numbered(f"{node.name.removesuffix('.full')}.value") if c not in {*taken, *counters}))
+            counters.append(
+                next(c for c in numbered(f"{node.name.removesuffix('.full')}.value") if c not in {*taken, *counters})
+            )
         states = tuple(self.latents[node.name].states(counter) for node, counter in zip(nodes, counters))
         stem = latent.name.removesuffix(".full")
         sizes = [loop.length for loop in (*latent.axes, *states)]
-        if self.model.data is not None and (count := prod(facts_of(self.model).number(size) for size in sizes)) > MOST_CELLS:
+        if (
+            self.model.data is not None
+            and (count := prod(facts_of(self.model).number(size) for size in sizes)) > MOST_CELLS
+        ):
             raise Unsupported(f"summing out {stem} needs a table of {count:,.0f} numbers", latent.draws[0].span, ADVICE)
-        table = self.editor.add(f"lp.{stem}", sizes, note=f"for each value of {stem}, the log density of it and of what depends on it")
+        table = self.editor.add(
+            f"lp.{stem}", sizes, note=f"for each value of {stem}, the log density of it and of what depends on it"
+        )
         at = [position(Counter(loop.counter), loop.lower) for loop in states]
         fills = []
         for factor, known in bucket.factors.items():
             self.factors.remove(factor)
             own = next(node for node in known if node.name == latent.name)
             value = _replaced(factor.value, {node: Counter(counters[nodes.index(known[node])]) for node in known})
-            fills.append(Define(target=Ref(table, (*own.indices, *at)), value=value, adds=True, loops=(*factor.loops, *states), guard=factor.guard, span=factor.span, comments=factor.comments, note=factor.note))
-        variable = self.model.variables[latent.name]
-        cells = (replace(f, target=Ref(table, f.element.indices[: variable.rank]), loops=f.loops[: -len(states)]) for f in fills)
-        filling = next((fill for fill, own in zip(fills, cells) if variable.is_filled_by(own)), None)
-        start = filling or Define(target=Ref(table, (*latent.element.indices, *at)), value=ZERO, loops=(*latent.axes, *states))
+            fills.append(
+                Define(
+                    target=Ref(table, (*own.indices, *at)),
+                    value=value,
+                    adds=True,
+                    loops=(*factor.loops, *states),
+                    guard=factor.guard,
+                    span=factor.span,
+                    comments=factor.comments,
+                    note=factor.note,
+                )
+            )
+        filling = next((fill for fill in fills if self.editor.variables[table].is_filled_by(fill)), None)
+        start = filling or Define(
+            target=Ref(table, (*latent.element.indices, *at)), value=ZERO, loops=(*latent.axes, *states)
+        )
         self.statements += [replace(start, adds=False), *(fill for fill in fills if fill is not filling)]
         self._check_indices(fills)
 
@@ -230,12 +262,18 @@ class _Elimination:
             return Over((Loop("_s", ONE, states[-1].length),), Ref(table, (*element.indices, *given, Counter("_s"))))
 
         total = Call("logsumexp.safe" if bucket.others else "logsumexp", (weights(latent.element),))
-        self.factors.append(Term(value=total, subject=stem, loops=latent.axes, span=latent.draws[0].span, note=f"{stem} is summed out"))
+        self.factors.append(
+            Term(value=total, subject=stem, loops=latent.axes, span=latent.draws[0].span, note=f"{stem} is summed out")
+        )
         for draw in latent.draws:
             law = Law("dcat.log", (weights(draw.element),))
             value = plus(law.draw(), minus(latent.lower, ONE))
-            self.statements.append(Define(target=draw.target, value=value, note=f"{stem} is drawn back, given all the data", **draw.place))
-            self.editor.corrections.append(Term(value=law.apply("logpdf", position(draw.target, latent.lower)), subject=stem, **draw.place))
+            self.statements.append(
+                Define(target=draw.target, value=value, note=f"{stem} is drawn back, given all the data", **draw.place)
+            )
+            self.editor.corrections.append(
+                Term(value=law.apply("logpdf", position(draw.target, latent.lower)), subject=stem, **draw.place)
+            )
 
     def _check_indices(self, fills: Sequence[Define]) -> None:
         """An index that is out of range in some state is an error, as in JAGS."""
@@ -243,7 +281,9 @@ class _Elimination:
             return
         for fill in fills:
             if not any(call.name == "ifelse" for call in calls_in(fill.value)):
-                found = [a for a in accesses([fill.value], fill.loops) if a.ref.name in self.model.variables and a.ref.span]
+                found = [
+                    a for a in accesses([fill.value], fill.loops) if a.ref.name in self.model.variables and a.ref.span
+                ]
                 check_indices(self.model, fill, found)
 
 

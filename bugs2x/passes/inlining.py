@@ -26,7 +26,9 @@ def solve(pattern: Ref, counters: Sequence[str], ref: Ref) -> dict[str, Expr] | 
     return values if len(values) == len(counters) else None
 
 
-def membership(statement: Statement, pattern: Ref, values: dict[str, Expr], ref: Ref, loops: tuple[Loop, ...]) -> Expr | None:
+def membership(
+    statement: Statement, pattern: Ref, values: dict[str, Expr], ref: Ref, loops: tuple[Loop, ...]
+) -> Expr | None:
     """When the solved counters are a row of the statement that has this element. None means always."""
     conditions: list[Expr | None] = []
     for loop in statement.loops:
@@ -40,7 +42,11 @@ def membership(statement: Statement, pattern: Ref, values: dict[str, Expr], ref:
     for own, index in zip(pattern.indices, ref.indices):
         if difference(substitute(own, values), index) != 0:
             conditions.append(call("==", index, substitute(own, values)))
-    return reduce(both, conditions, None) if statement.guard is None else reduce(both, [*conditions, substitute(statement.guard, values)])
+    return (
+        reduce(both, conditions, None)
+        if statement.guard is None
+        else reduce(both, [*conditions, substitute(statement.guard, values)])
+    )
 
 
 def definition(model: Model, expr: Expr, loops: tuple[Loop, ...]) -> Expr:
@@ -55,7 +61,11 @@ def definition(model: Model, expr: Expr, loops: tuple[Loop, ...]) -> Expr:
 
 
 def inlined(
-    model: Model, expr: Expr, loops: tuple[Loop, ...], wanted: Callable[[Relation], bool], within: tuple[Relation, ...] = ()
+    model: Model,
+    expr: Expr,
+    loops: tuple[Loop, ...],
+    wanted: Callable[[Relation], bool],
+    within: tuple[Relation, ...] = (),
 ) -> Expr:
     """The expression with every wanted definition written out, however deep."""
     inner = (*loops, *expr.loops) if isinstance(expr, Over) else loops

@@ -27,7 +27,11 @@ def links(model: Model) -> Model:
         if f"{name}.simplex" in DISTRIBUTIONS and _is_simplex(model, first, statement):
             return [replace(statement, law=Law(f"{name}.simplex", statement.law.args))]
         mean = definition(model, first, statement.loops)
-        if isinstance(mean, Call) and (linked := f"{name}.{_LINKS.get(mean.name)}") in DISTRIBUTIONS and statement.role is not Role.SIMULATED:
+        if (
+            isinstance(mean, Call)
+            and (linked := f"{name}.{_LINKS.get(mean.name)}") in DISTRIBUTIONS
+            and statement.role is not Role.SIMULATED
+        ):
             return [replace(statement, law=Law(linked, (*mean.args, *rest)))]
         return [statement]
 
@@ -36,7 +40,9 @@ def links(model: Model) -> Model:
 
 def _as_inverse_link(expr: Expr) -> Expr:
     match expr:
-        case Call("/", (top, Call("+", (Number(1), Call("exp", (x,)) as power) | (Call("exp", (x,)) as power, Number(1))))):
+        case Call(
+            "/", (top, Call("+", (Number(1), Call("exp", (x,)) as power) | (Call("exp", (x,)) as power, Number(1))))
+        ):
             if top == power:
                 return Call("ilogit", (x,))
             if top == Number(1):
@@ -46,7 +52,11 @@ def _as_inverse_link(expr: Expr) -> Expr:
 
 def _is_simplex(model: Model, weights: Expr, user: Draw) -> bool:
     """Whether the weights are one whole Dirichlet node."""
-    if not isinstance(weights, Over) or not isinstance(weights.body, Ref) or model.variables[weights.body.name].starts_from:
+    if (
+        not isinstance(weights, Over)
+        or not isinstance(weights.body, Ref)
+        or model.variables[weights.body.name].starts_from
+    ):
         return False
     (loop,), element = weights.loops, weights.body
     found = sources(model, Access(element, (*user.loops, loop)))

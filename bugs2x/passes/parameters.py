@@ -41,14 +41,18 @@ def flattened(draw: Draw) -> Iterator[Statement]:
         case "simplex":
             yield replace(free, law=Law("ddirch", (Over(draw.block, ONE),)))
         case _:
-            raise Unsupported(f"bugs2x cannot give {draw.name} a prior that depends on itself or on a discrete node", draw.span)
+            raise Unsupported(
+                f"bugs2x cannot give {draw.name} a prior that depends on itself or on a discrete node", draw.span
+            )
     if draw.law != FLAT:
         yield density(draw)
 
 
 def _is_whole(draw: Draw, model: Model) -> bool:
     variable = model.variables[draw.name]
-    trailing = draw.element.indices[variable.rank - len(draw.block) :] == tuple(Counter(loop.counter) for loop in draw.block)
+    trailing = draw.element.indices[variable.rank - len(draw.block) :] == tuple(
+        Counter(loop.counter) for loop in draw.block
+    )
     return variable.is_filled_by(draw) and trailing and len(model.writers[draw.name]) == 1 and not variable.starts_from
 
 
@@ -68,7 +72,9 @@ def join_parameters(model: Model) -> Model:
                 replaced |= {draw: list(flattened(draw))[1:] for draw in draws}
                 whole = whole_array(name, variable.sizes)
                 assert isinstance(whole, Over)
-                replaced[draws[0]].insert(0, replace(draws[0], target=whole.body, loops=whole.loops, law=FLAT, comments=Comments()))
+                replaced[draws[0]].insert(
+                    0, replace(draws[0], target=whole.body, loops=whole.loops, law=FLAT, comments=Comments())
+                )
     return Editor(model).rewrite(lambda statement: replaced.get(statement, [statement]))
 
 
@@ -124,7 +130,10 @@ def _own_box(draw: Draw, editor: Editor) -> Iterator[Statement]:
     axes = (*draw.loops, *draw.block)
     numbers = [f"{index.value:g}" for index in draw.element.indices if isinstance(index, Number)]
     is_element = numbers and len(numbers) + len(draw.block) == len(draw.element.indices)
-    sizes = [loop.length if loop.lower == ONE or isinstance(loop.length, Number) else call("max2", loop.length, ZERO) for loop in axes]
+    sizes = [
+        loop.length if loop.lower == ONE or isinstance(loop.length, Number) else call("max2", loop.length, ZERO)
+        for loop in axes
+    ]
     sizes = [loop.length if difference(loop.lower, ONE) == 1 else size for loop, size in zip(axes, sizes)]
     name = editor.add(".".join([draw.name.removesuffix(".full"), *(numbers if is_element else ["free"])]), sizes)
     own = Ref(name, tuple(position(Counter(loop.counter), loop.lower) for loop in axes))
@@ -132,7 +141,9 @@ def _own_box(draw: Draw, editor: Editor) -> Iterator[Statement]:
     loops = tuple(Loop(loop.counter, ONE, size) for loop, size in zip(axes, sizes))
     plain = Ref(name, tuple(Counter(loop.counter) for loop in axes))
     shifted = draw.map(lambda expr: substitute(expr, shift))
-    yield replace(shifted, loops=loops[: len(draw.loops)], target=Over(loops[len(draw.loops) :], plain) if draw.block else plain)
+    yield replace(
+        shifted, loops=loops[: len(draw.loops)], target=Over(loops[len(draw.loops) :], plain) if draw.block else plain
+    )
     yield Define(target=draw.element, value=own, loops=axes, span=draw.span)
     editor.inverses.append(Define(target=own, value=draw.element, loops=axes))
 
@@ -142,7 +153,9 @@ def _own_vector(draw: Draw, editor: Editor) -> Iterator[Statement]:
     count = Ref(editor.add(f"{stem}.count", integer=True))
     rows = call("ifelse", draw.guard, ONE, ZERO) if draw.guard else ONE
     yield Define(target=count, value=reduce_over("sum", draw.loops, rows), span=draw.span)
-    slots = editor.add_like(draw.name, f"{stem}.slot", integer=True, note=f"where each unknown {stem} is in {stem}.free")
+    slots = editor.add_like(
+        draw.name, f"{stem}.slot", integer=True, note=f"where each unknown {stem} is in {stem}.free"
+    )
     slot = rename(draw.target, {draw.name: slots})
     yield Define(target=slot, value=Call("row", ()), **draw.place)
     name = editor.add(f"{stem}.free", [count])

@@ -48,8 +48,16 @@ def _named_root(model: Model, tau: Expr, loops: tuple[Loop, ...]) -> Expr | None
     """The node that the user defines as 1 / sqrt(tau)."""
     for define in model.of_kind(Define):
         match define.value:
-            case Call("/", (Number(1), Call("sqrt", (Ref() as of,)))) | Call("sqrt", (Call("/", (Number(1), Ref() as of)),)) | Call("^", (Ref() as of, Number(-0.5))):
-                if isinstance(tau, Ref) and of.name == tau.name and (values := solve(of, define.counters, tau)) is not None:
+            case (
+                Call("/", (Number(1), Call("sqrt", (Ref() as of,))))
+                | Call("sqrt", (Call("/", (Number(1), Ref() as of)),))
+                | Call("^", (Ref() as of, Number(-0.5)))
+            ):
+                if (
+                    isinstance(tau, Ref)
+                    and of.name == tau.name
+                    and (values := solve(of, define.counters, tau)) is not None
+                ):
                     if len(model.writers[define.name]) == 1 and membership(define, of, values, tau, loops) is None:
                         return substitute(define.target, values)
     return None

@@ -94,7 +94,10 @@ def _stages(model: Model) -> dict[Statement, Stage]:
     for statement in in_density:
         if is_simulation(statement):
             assert isinstance(statement, Relation)
-            raise Unsupported(f"bugs2x cannot separate the elements of {statement.name} that are simulated from those that the density reads", statement.span)
+            raise Unsupported(
+                f"bugs2x cannot separate the elements of {statement.name} that are simulated from those that the density reads",
+                statement.span,
+            )
     stages = {
         s: Stage.FIXED if s not in random else Stage.DENSITY if s in in_density else Stage.GENERATED
         for s in model.statements
@@ -115,7 +118,9 @@ def _used(model: Model, statements: Iterable[Statement]) -> set[str]:
     used |= {name for statement in statements for name in statement.names_read}
     while True:
         variables = [model.variables[name] for name in used]
-        more = names_in(*(size for v in variables for size in v.sizes)) | {v.starts_from for v in variables if v.starts_from}
+        more = names_in(*(size for v in variables for size in v.sizes)) | {
+            v.starts_from for v in variables if v.starts_from
+        }
         if more <= used:
             return used
         used |= more

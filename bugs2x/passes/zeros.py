@@ -53,12 +53,20 @@ def _may_be_zero(model: Model, expr: Expr, loops: tuple[Loop, ...], depth: int =
         case Call(name, args):
             function = function_named(name)
             passes_zero = name in ("*", "/", "^", "neg", "sqrt", "abs", "sum", "prod", "mean", "ifelse", "max2", "min2")
-            return function.jumps or (passes_zero and any(_may_be_zero(model, element_of(a), loops, depth) for a in args))
+            return function.jumps or (
+                passes_zero and any(_may_be_zero(model, element_of(a), loops, depth) for a in args)
+            )
         case Ref():
             found = sources(model, Access(expr, loops))
-            return not found or depth > _DEEPEST or any(
-                _may_be_zero(model, w.value, w.loops, depth + 1) if isinstance(w, Define) else model.variables[w.name].integer
-                for w in found
+            return (
+                not found
+                or depth > _DEEPEST
+                or any(
+                    _may_be_zero(model, w.value, w.loops, depth + 1)
+                    if isinstance(w, Define)
+                    else model.variables[w.name].integer
+                    for w in found
+                )
             )
     return True
 
@@ -85,7 +93,9 @@ def guard_counts(model: Model) -> Model:
         return model
 
     def rule(statement: Statement) -> list[Statement]:
-        parts = split_call(statement.value) if isinstance(statement, Term) and isinstance(statement.value, Call) else None
+        parts = (
+            split_call(statement.value) if isinstance(statement, Term) and isinstance(statement.value, Call) else None
+        )
         if not parts or parts[1] != "logpdf" or not parts[0].distribution.discrete:
             return [statement]
         law, _, (x,) = parts

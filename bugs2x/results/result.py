@@ -27,8 +27,8 @@ SAMPLE_DIMENSIONS = ("chain", "draw")
 
 
 class Result:
-    def __init__(self, draws: Draws) -> None:
-        self.draws = draws
+    def __init__(self, draws: Draws, diagnostics: Diagnostics | None = None) -> None:
+        self.draws, self.diagnostics = draws, diagnostics or diagnose(draws)
 
     def __getitem__(self, name: str) -> Floats:
         """The variable's draws, as (chain, draw, ...)."""
@@ -38,10 +38,6 @@ class Result:
         return str(self.table)
 
     __repr__ = __str__
-
-    @cached_property
-    def diagnostics(self) -> Diagnostics:
-        return diagnose(self.draws)
 
     @cached_property
     def table(self) -> Summary:

@@ -8,13 +8,14 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, count
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 import jinja2
 import numpy as np
 
 from bugs2x.analysis.model import Array, Model, Statement, numbered
+from bugs2x.errors import BadInput
 from bugs2x.language.algebra import ONE, ZERO, calls_in
 from bugs2x.language.laws import Law, split_call
 
@@ -33,6 +34,19 @@ class Program:
 
     def __str__(self) -> str:
         return self.code
+
+    def paths(self, path: Path) -> list[Path]:
+        """Of the program, and of the files that go beside it."""
+        endings = self.files or ([".data.json"] if self.data and self.target in ("stan", "pymc") else [])
+        return [path, *(path.with_name(path.stem + ending) for ending in endings)]
+
+    def write(self, path: Path) -> None:
+        texts = [self.code, *(self.files.values() or [json_text(self.data or {})])]
+        for each, text in zip(self.paths(path), texts):
+            try:
+                each.write_text(text, encoding="utf-8")
+            except OSError as error:
+                raise BadInput(f"cannot write {each}: {error.strerror}") from None
 
 
 def json_text(values: dict[str, Array]) -> str:
@@ -55,7 +69,13 @@ def data_of(model: Model, names: dict[str, str], used: Iterable[str]) -> dict[st
 @cache
 def _environment() -> jinja2.Environment:
     loader = jinja2.PackageLoader("bugs2x.templates", ".")
-    return jinja2.Environment(loader=loader, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
+    return jinja2.Environment(
+        loader=loader,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
 
 
 def render(template: str, **values: Any) -> str:
@@ -100,14 +120,20 @@ class Names:
         self._taken = set(reserved)
         self.of: dict[str, str] = {}
         # Those that are fine as they are choose first.
-        for name in sorted(model.variables, key=lambda name: (not model.variables[name].users, _identifier(name) != name)):
+        for name in sorted(
+            model.variables, key=lambda name: (not model.variables[name].users, _identifier(name) != name)
+        ):
             self.of[name] = self.fresh(name)
             self._taken.add(self.of[name])
 
     def fresh(self, wish: str, in_scope: Collection[str] = ()) -> str:
         """A name for a counter or a local. A wish that starts with an underscore leaves the choice open."""
         base = _identifier(wish)
-        options = chain("kjlmnst", (f"k{n}" for n in count(2))) if wish.startswith("_") else chain([base], numbered(f"{base.rstrip('_')}_"))
+        options = (
+            chain("kjlmnst", (f"k{n}" for n in count(2)))
+            if wish.startswith("_")
+            else chain([base], numbered(f"{base.rstrip('_')}_"))
+        )
         return next(name for name in options if name not in self._taken and name not in in_scope)
 
     def reserve(self, wish: str) -> str:

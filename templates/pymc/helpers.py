@@ -35,6 +35,14 @@ def last_of_scan(step, turns, state, shared):
     return [values[-1] for values in (history if len(state) > 1 else [history])]
 
 
+def floats(*values):
+    return [np.asarray(value, float) for value in values]
+
+
+def tensors(*values):
+    return [pt.as_tensor(value).astype("float64") for value in values]
+
+
 def pt_times(a, b):
     """a * b, with zero times infinity equal to zero, as in BUGS."""
     return a * pt.where(pt.eq(a, 0), 0.0, b)

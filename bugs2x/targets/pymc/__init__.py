@@ -2,38 +2,27 @@
 
 from __future__ import annotations
 
-import inspect
-import keyword
 import re
 from collections.abc import Iterable, Sequence
 
 from bugs2x.analysis.model import Define, Draw, Relation, Require
 from bugs2x.analysis.schedule import Step, statements_in
-from bugs2x.language import numerics
 from bugs2x.language.algebra import names_in
 from bugs2x.passes.staging import Stage, Staged
 from bugs2x.targets.code import indented
-from bugs2x.targets.program import Names, Program, data_of, heading, render, template_text
+from bugs2x.targets.program import Names, Program, data_of, heading, render
 from bugs2x.targets.pymc.arrays import ArrayPrinter, shape_text
+from bugs2x.targets.pymc.functions import RESERVED, functions_for
 from bugs2x.targets.pymc.layout import INDENT, folded
 from bugs2x.targets.pymc.statements import StatementPrinter
 
 
-def _functions_in(source: str) -> dict[str, str]:
-    untyped = re.sub(r": (Array|np\.random\.Generator|Callable\[\[Array\], Array\])| -> Array", "", source)
-    return {text[4 : text.index("(")]: text.strip() for text in untyped.split("\n\n\n") if text.startswith("def ")}
-
-
-HELPERS = _functions_in(inspect.getsource(numerics)) | _functions_in(template_text("pymc/helpers.py"))
-_OWN_NAMES = "np pm pt pytensor scipy data draws rng model coords n_draws kept int float len range max min ValueError"
-RESERVED = frozenset([*keyword.kwlist, *HELPERS, *_OWN_NAMES.split(), "l", "I", "O"])
-
-
 def to_pymc(staged: Staged) -> Program:
     model, names = staged.model, Names(staged.model, RESERVED)
-    build = _build(staged, names) if staged.steps[Stage.DENSITY] else []
-    generate = _generate(staged, names)
-    helpers = _helpers_for("\n".join([*build, *generate]))
+    printer = ArrayPrinter(model.variables, names)
+    build = _build(staged, printer) if staged.steps[Stage.DENSITY] else []
+    generate = _generate(staged, printer)
+    helpers = functions_for(printer.own_functions, "\n".join([*build, *generate]))
     used = re.sub(r"#.*", "", "\n".join([*build, *generate, *helpers]))
     code = render(
         "pymc/module.py.j2",
@@ -46,14 +35,6 @@ def to_pymc(staged: Staged) -> Program:
         has_data=bool(staged.variables_in(Stage.DATA)),
     )
     return Program("pymc", code, data_of(model, names.of, staged.variables_in(Stage.DATA)), names.of, model.notes)
-
-
-def _helpers_for(code: str) -> list[str]:
-    called: dict[str, str] = {}
-    while more := {n: text for n, text in HELPERS.items() if n not in called and re.search(rf"(?<![\w.]){n}\(", re.sub("#.*", "", code))}:
-        called |= more
-        code = "\n".join(more.values())
-    return [text for name, text in HELPERS.items() if name in called]
 
 
 def _needed(staged: Staged, steps: Sequence[Step], names: set[str]) -> tuple[list[Step], set[str]]:
@@ -75,7 +56,11 @@ def _unpacked(staged: Staged, printer: ArrayPrinter, needed: set[str]) -> Iterab
             variable, own = staged.model.variables[name], printer.names.of[name]
             kind = "int" if variable.integer else "float"
             shape = shape_text([printer.integer(size).text for size in variable.sizes])
-            yield f'{own} = array_of(data, "{own}", {kind}, {shape})' if variable.rank else f'{own} = {kind}(data["{own}"])'
+            yield (
+                f'{own} = array_of(data, "{own}", {kind}, {shape})'
+                if variable.rank
+                else f'{own} = {kind}(data["{own}"])'
+            )
 
 
 def _read(steps: Iterable[Step]) -> set[str]:
@@ -83,8 +68,7 @@ def _read(steps: Iterable[Step]) -> set[str]:
     return {name for s in statements for name in s.names_read} | {s.name for s in statements if isinstance(s, Relation)}
 
 
-def _build(staged: Staged, names: Names) -> list[str]:
-    printer = ArrayPrinter(staged.model.variables, names)
+def _build(staged: Staged, printer: ArrayPrinter) -> list[str]:
     printer.tensors = set(staged.variables_in(Stage.DENSITY))
     statements, density = StatementPrinter(printer, staged.model), staged.steps[Stage.DENSITY]
     checks = [step for step in staged.steps[Stage.FIXED] if isinstance(step, Require)]
@@ -92,18 +76,26 @@ def _build(staged: Staged, names: Names) -> list[str]:
     start = [*_unpacked(staged, printer, needed), *statements.steps([*fixed, *checks])]
     body = statements.steps(density)
     coords = ", ".join(f"{label}: range(1, {size} + 1)" for size, label in statements.dims.items())
-    opening = [f"coords = {{{coords}}}", "with pm.Model(coords=coords) as model:"] if coords else ["with pm.Model() as model:"]
+    opening = (
+        [f"coords = {{{coords}}}", "with pm.Model(coords=coords) as model:"]
+        if coords
+        else ["with pm.Model() as model:"]
+    )
     return _without_unused([*start, *([""] if start else []), *opening, *indented(body, INDENT), "return model"])
 
 
-def _generate(staged: Staged, names: Names) -> list[str]:
-    printer = ArrayPrinter(staged.model.variables, names)
+def _generate(staged: Staged, printer: ArrayPrinter) -> list[str]:
+    names, printer.tensors = printer.names, set()
     printer.drawn = {*staged.variables_in(Stage.DENSITY), *staged.variables_in(Stage.GENERATED)}
     outputs = {node: name for node, name in staged.model.outputs.items() if name in printer.drawn}
     steps, needed = _needed(staged, [step for steps in staged.steps.values() for step in steps], set(outputs.values()))
-    checks = [] if staged.steps[Stage.DENSITY] else [step for step in staged.steps[Stage.FIXED] if isinstance(step, Require)]
+    checks = (
+        [] if staged.steps[Stage.DENSITY] else [step for step in staged.steps[Stage.FIXED] if isinstance(step, Require)]
+    )
     if checks:
-        steps, needed = _needed(staged, [step for steps in staged.steps.values() for step in steps], needed | _read(checks))
+        steps, needed = _needed(
+            staged, [step for steps in staged.steps.values() for step in steps], needed | _read(checks)
+        )
     parameters = [step.name for step in staged.steps[Stage.DENSITY] if isinstance(step, Draw)]
     taken = [f'{names.of[name]} = draws["{names.of[name]}"]' for name in parameters if name in needed]
     count = [f'n_draws = len(draws["{names.of[parameters[0]]}"])'] if parameters else []
@@ -116,7 +108,7 @@ def _generate(staged: Staged, names: Names) -> list[str]:
 def _without_unused(lines: list[str]) -> list[str]:
     """Drops the sizes that whole-array code turns out not to need."""
     for line in reversed(lines):
-        if match := re.fullmatch(r"(\w+) = (?:int|len|np\.m[ai][xn])\(.*\)", line):
+        if match := re.fullmatch(r"(\w+) = (?:int|len|np\.(?:min|max|sum))\(.*\)", line):
             rest = [other for other in lines if other is not line]
             if not re.search(rf"(?<![\w.\"]){match[1]}\b(?!=)", re.sub("#.*", "", "\n".join(rest))):
                 lines = rest

@@ -30,6 +30,7 @@ from bugs2x.language.algebra import (
     substitute,
     walk,
 )
+from bugs2x.language.distributions import DISTRIBUTIONS
 from bugs2x.language.formulas import PLAIN, function_named, spelling
 from bugs2x.language.functions import INTEGER_ARGUMENTS, REDUCTIONS
 from bugs2x.language.laws import Law, expand, is_random, split_call
@@ -37,7 +38,7 @@ from bugs2x.reading.syntax import Call, Expr, Number, Ref
 from bugs2x.targets.code import OPERATORS, Binding, Code, infix, number
 from bugs2x.targets.program import Names
 
-DRAWS = "_draw"
+OWN_SUFFIXES = {"logpdf": "logp", "logsafe": "logp", "logcdf": "logcdf", "logccdf": "logccdf"}
 
 
 class Ragged(Exception):
@@ -73,6 +74,8 @@ class ArrayPrinter:
         self.axes: list[Axis] = []
         self.scope: dict[str, Local] = {}
         self.before: list[str] = []
+        self.own_functions: dict[tuple[str, str, str], None] = {}
+        """The distributions' functions that the module has to define, for each library."""
 
     @contextmanager
     def nested(self) -> Iterator[None]:
@@ -84,7 +87,9 @@ class ArrayPrinter:
 
     def add_axis(self, loop: Loop) -> None:
         self.scope.pop(loop.counter, None)
-        length = loop.length if loop.lower == ONE or isinstance(loop.length, Number) else Call("max2", (loop.length, ZERO))
+        length = (
+            loop.length if loop.lower == ONE or isinstance(loop.length, Number) else Call("max2", (loop.length, ZERO))
+        )
         self.axes.append(Axis(self.integer(length).text, loop))
 
     def bind(self, counter: str, depth: int = 0, *, is_tensor: bool = False, wish: str = "") -> str:
@@ -123,7 +128,11 @@ class ArrayPrinter:
         """The code with every axis at its length."""
         if len(self.axes_of(expr)) == len(self.axes):
             return code
-        return Code(f"{self.library(expr)}.full({self.shape}, {code})" if not self.axes_of(expr) else f"{self.library(expr)}.broadcast_to({code}, {self.shape})")
+        return Code(
+            f"{self.library(expr)}.full({self.shape}, {code})"
+            if not self.axes_of(expr)
+            else f"{self.library(expr)}.broadcast_to({code}, {self.shape})"
+        )
 
     # Values
 
@@ -131,9 +140,15 @@ class ArrayPrinter:
         code = self._code(expr)
         if code.kind != "bool":
             return code
-        return Code(f'{code.within(Binding.ATOM)}.astype("float64")') if self.is_tensor(expr) else Code(f"np.int64({code})")
+        return (
+            Code(f'{code.within(Binding.ATOM)}.astype("float64")')
+            if self.is_tensor(expr)
+            else Code(f"np.int64({code})")
+        )
 
     def condition(self, expr: Expr) -> Code:
+        if isinstance(expr, Number):
+            return Code(str(bool(expr.value)), kind="bool")
         code = self._code(expr)
         return code if code.kind == "bool" else self._code(Call("!=", (expr, ZERO)))
 
@@ -175,7 +190,12 @@ class ArrayPrinter:
     def _range_of(self, index: Expr) -> tuple[int, Expr] | None:
         """The axis that an index runs along, and its offset from that axis's counter."""
         shifted = shifted_counter(index, free_counters(index) - self.scope.keys())
-        if not shifted or self.axes_of(shifted[1]) or self.is_tensor(shifted[1]) or not is_integer(index, self.variables):
+        if (
+            not shifted
+            or self.axes_of(shifted[1])
+            or self.is_tensor(shifted[1])
+            or not is_integer(index, self.variables)
+        ):
             return None
         axis = self.axis_of(shifted[0])
         return None if axis is None else (axis, shifted[1])
@@ -189,7 +209,10 @@ class ArrayPrinter:
                 subscripts.append(self.integer(minus(index, ONE)).text)
             elif (found := self._range_of(index)) and found[0] not in axes and (loop := self.axes[found[0]].loop):
                 start, stop = plus(loop.lower, minus(found[1], ONE)), plus(loop.upper, found[1])
-                ends = ("" if start == ZERO else self.integer(start).text, "" if stop == size else self.integer(stop).text)
+                ends = (
+                    "" if start == ZERO else self.integer(start).text,
+                    "" if stop == size else self.integer(stop).text,
+                )
                 subscripts.append((" : " if " " in "".join(ends) else ":").join(ends).strip())
                 axes.append(found[0])
             else:
@@ -202,7 +225,13 @@ class ArrayPrinter:
         for index in ref.indices:
             found = self._range_of(index)
             loop = found and self.axes[found[0]].loop
-            subscripts.append((self._counted(loop.counter, minus(found[1], ONE)) if found and loop else self.integer(minus(index, ONE))).text)
+            subscripts.append(
+                (
+                    self._counted(loop.counter, minus(found[1], ONE))
+                    if found and loop
+                    else self.integer(minus(index, ONE))
+                ).text
+            )
         if ref.name not in self.drawn:
             return subscripts
         along = self.axes_of(*ref.indices)
@@ -218,7 +247,11 @@ class ArrayPrinter:
         if found and found[1] == [len(self.axes) - 1, len(self.axes) - 2]:
             return Code(f"{subscripted(name, found[0])}.T")
         if not found or found[1] != sorted(found[1]):
-            return Code(subscripted(name, self.gathered(ref)))
+            depth = max(self.axes_of(ref)) + 1
+            with self.nested():
+                del self.axes[depth:]
+                text = subscripted(name, self.gathered(ref))
+            return self._aligned(text, depth, is_flat=False)
         subscripts, axes = found
         ranges = [n for n, subscript in enumerate(subscripts) if _is_slice(subscript)]
         for at, axis, following in reversed(list(zip(ranges, axes, [*axes[1:], len(self.axes)]))):
@@ -234,13 +267,24 @@ class ArrayPrinter:
                 stays_whole = isinstance(power, Number) and 0 <= power.value <= 2
                 if is_integer(base, self.variables) and not stays_whole:
                     base = Number(float(base.value)) if isinstance(base, Number) else Call("*", (Number(1.0), base))
-                return Code(f"{self.value(base).within(Binding.ATOM)} ** {self.value(power).within(Binding.SIGN)}", Binding.POWER)
+                return Code(
+                    f"{self.value(base).within(Binding.ATOM)} ** {self.value(power).within(Binding.SIGN)}",
+                    Binding.POWER,
+                )
             case Call("&&" | "||" as symbol, args):
-                return Code(f" {symbol[0]} ".join(self.condition(arg).within(Binding.ATOM) for arg in args), Binding.CHOICE, "bool")
+                codes = [(self.condition(arg), isinstance(arg, Call) and arg.name == symbol) for arg in args]
+                operands = (code.text if is_same else code.within(Binding.ATOM) for code, is_same in codes)
+                return Code(f" {symbol[0]} ".join(operands), Binding.CHOICE, "bool")
             case Call("==" | "!=" as symbol, (a, b)) if library == "pt":
                 return Code(f"pt.{'eq' if symbol == '==' else 'neq'}({self.value(a)}, {self.value(b)})", kind="bool")
             case Call(symbol, (a, b)) if symbol in OPERATORS:
-                return infix(self.value(a), symbol, self.value(b), OPERATORS[symbol], "bool" if OPERATORS[symbol] < Binding.SUM else "")
+                return infix(
+                    self.value(a),
+                    symbol,
+                    self.value(b),
+                    OPERATORS[symbol],
+                    "bool" if OPERATORS[symbol] < Binding.SUM else "",
+                )
             case Call("ifelse", (test, a, b)):
                 return Code(f"{library}.where({self.condition(test)}, {self.value(a)}, {self.value(b)})")
             case Call("max2" | "min2" as name, (a, b)) if library == "np" and not self.axes_of(call):
@@ -256,10 +300,19 @@ class ArrayPrinter:
                 return self._call(Call("logsumexp", args))
             case Call(name, (Over() as over,)) if name in (*REDUCTIONS, "mean", "sd") and self._is_ragged(over):
                 return self._ragged(name, over)
-        if (product := matrix_product(call)) and self.axes_of(call) == {len(self.axes) - 1} and not self._is_ragged(product[0]):
+        if (
+            (product := matrix_product(call))
+            and self.axes_of(call) == {len(self.axes) - 1}
+            and not self._is_ragged(product[0])
+        ):
             over, matrix, vector = product
             if not self.axes_of(Over(over.loops, vector)) and over.loops[0].counter in free_counters(vector):
-                return infix(self.argument(Over(over.loops, matrix)), "@", self.argument(Over(over.loops, vector)), Binding.PRODUCT)
+                return infix(
+                    self.argument(Over(over.loops, matrix)),
+                    "@",
+                    self.argument(Over(over.loops, vector)),
+                    Binding.PRODUCT,
+                )
         if parts := split_call(call):
             return self._of_law(call, *parts)
         function = function_named(call.name)
@@ -315,7 +368,9 @@ class ArrayPrinter:
                 inside = both(inside, Call(sign, (k, end)))
                 clamped = Call("max2" if reduction == "min" else "min2", (clamped, end))
             # A masked term repeats one that is there, as a NaN would spoil the gradient.
-            is_plain = isinstance(over.body, Ref) and all(index == k or k.name not in free_counters(index) for index in over.body.indices)
+            is_plain = isinstance(over.body, Ref) and all(
+                index == k or k.name not in free_counters(index) for index in over.body.indices
+            )
             body = over.body if is_plain else substitute(over.body, {k.name: clamped})
             neutral = REDUCTIONS[name]
             whole = is_integer(over.body, self.variables) and name != "logsumexp"
@@ -346,16 +401,39 @@ class ArrayPrinter:
             inside = [self.argument(arg, integer=counted and n == 0).text for n, (_, arg) in enumerate(args)]
             start = f"{name}(rng, " if name.startswith("draw_") else f"rng.{name}("
             return Code(f"{start}{', '.join(inside)}, size={self.shape})")
+        if kind in OWN_SUFFIXES and is_plain(law.name, kind):
+            library = self.library(call)
+            self.own_functions[law.name, kind, library] = None
+            return Code(f"{own_name(law.name, kind, library)}({', '.join(self.value(arg).text for arg in call.args)})")
         if kind != "invert":
             return self._code(expand(call))
         if self.is_tensor(call):
             raise NoGradient(law.name)
-        ends = [self.full(end, self.value(end)).text if n == 0 else self.value(end).text for n, end in enumerate(leading)]
+        ends = [
+            self.full(end, self.value(end)).text if n == 0 else self.value(end).text for n, end in enumerate(leading)
+        ]
         with self.nested():
             point = "_x" + next(fresh_counters(call))
             x = self.bind(point, len(self.axes), wish="x")
             tails = [f"lambda {x}: {self.value(law.apply(side, Counter(point)))}" for side in ("logcdf", "logccdf")]
         return Code(f"invert({', '.join([*tails, *ends])})")
+
+
+def own_name(distribution: str, kind: str, library: str) -> str:
+    return f"{'pt_' * (library == 'pt')}{distribution.replace('.', '_')}_{OWN_SUFFIXES[kind]}"
+
+
+def written_out(distribution: str, kind: str) -> Expr:
+    """The function over `x` and the names of the arguments."""
+    law = Law(distribution, tuple(map(Ref, DISTRIBUTIONS[distribution].parameters)))
+    return law.expand(kind, (Ref("x"),))
+
+
+def is_plain(distribution: str, kind: str) -> bool:
+    """Whether the function takes scalars and has no sum of its own, so that one definition fits arrays of any shape."""
+    entry = DISTRIBUTIONS[distribution]
+    is_scalar = not entry.rank and not any(entry.ranks)
+    return is_scalar and not any(isinstance(part, Over) for part in walk(written_out(distribution, kind)))
 
 
 def shape_text(lengths: Sequence[str]) -> str:

@@ -40,7 +40,7 @@ def _broken(line: str, indent: str, *, is_bracketed: bool = False) -> list[str]:
         return [line]
     text, inner = line.strip(), indent + INDENT
     outline = _outside_brackets(text)
-    for operators in (r" (?=[-+] )", r" (?=[*/] )"):
+    for operators in (r" (?=[&|] )", r" (?=[-+] )", r" (?=[*/] )"):
         if len(terms := _split(text, operators)) > 1:
             if is_bracketed:
                 return [part for term in terms for part in _broken(indent + term, indent, is_bracketed=False)]

@@ -55,7 +55,9 @@ class StatementPrinter:
         lines = []
         for step in steps:
             if isinstance(step, Sweep):
-                lines += [line for s in statements_in([step]) if isinstance(s, Define) for line in self._allocate(s.name)]
+                lines += [
+                    line for s in statements_in([step]) if isinstance(s, Define) for line in self._allocate(s.name)
+                ]
                 lines += self._sweep(step, outer)
             else:
                 lines += self._statement(_from_zero(step, outer))
@@ -69,7 +71,9 @@ class StatementPrinter:
             return []
         self.created.add(name)
         printer, variable = self.printer, self.model.variables[name]
-        shape = shape_text(["n_draws"] * (name in printer.drawn) + [printer.integer(size).text for size in variable.sizes])
+        shape = shape_text(
+            ["n_draws"] * (name in printer.drawn) + [printer.integer(size).text for size in variable.sizes]
+        )
         earlier = variable.starts_from and self.names.of[variable.starts_from]
         if name in printer.tensors:
             start = f'pt.as_tensor({earlier}, dtype="float64")' if earlier else f"pt.zeros({shape})"
@@ -87,8 +91,12 @@ class StatementPrinter:
         printer = self.printer
         loop = sweep.loop.map(lambda end: substitute(end, {counter: plus(Counter(counter), ONE) for counter in outer}))
         inside = list(statements_in([sweep]))
-        carried = list(dict.fromkeys(self.names.of[s.name] for s in inside if isinstance(s, Define) and s.name in printer.tensors))
-        can_scan = bool(carried) and not outer and all(_is_regular(step, loop.counter, printer.tensors) for step in sweep.body)
+        carried = list(
+            dict.fromkeys(self.names.of[s.name] for s in inside if isinstance(s, Define) and s.name in printer.tensors)
+        )
+        can_scan = (
+            bool(carried) and not outer and all(_is_regular(step, loop.counter, printer.tensors) for step in sweep.body)
+        )
         turns = self._range(loop, "np.arange" if can_scan else "range") + "[::-1]" * sweep.backwards
         before, self.listed = printer.take_before(), []
         with printer.nested():
@@ -119,7 +127,9 @@ class StatementPrinter:
             start += self._allocate(statement.name) if isinstance(statement, Define) else []
             lines = self._looped(statement)
         except NoGradient as failure:
-            raise Unsupported(f"PyMC has no gradient for the quantiles of {failure}", statement.span, "use --engine jags") from None
+            raise Unsupported(
+                f"PyMC has no gradient for the quantiles of {failure}", statement.span, "use --engine jags"
+            ) from None
         if isinstance(statement, Relation):
             self.created.add(statement.name)
         laws = [statement.law] if isinstance(statement, Draw) else list(laws_in(statement, ("logpdf", "rng")))
@@ -133,7 +143,13 @@ class StatementPrinter:
         block = tuple(Counter(loop.counter) for loop in define.block)
         is_trailing = define.element.indices[variable.rank - len(block) :] == block
         is_alone = len(self.model.writers[define.name]) == 1 or define.name in self.printer.tensors
-        return variable.is_filled_by(define) and is_trailing and is_alone and not define.adds and define.name not in self.created
+        return (
+            variable.is_filled_by(define)
+            and is_trailing
+            and is_alone
+            and not define.adds
+            and define.name not in self.created
+        )
 
     def _looped(self, statement: Statement) -> list[str]:
         """One row at a time, for vectors and matrices whose sizes vary."""
@@ -157,7 +173,9 @@ class StatementPrinter:
     def _vectorised(self, statement: Statement) -> list[str]:
         printer = self.printer
         tangled = free_counters(*statement.domain_expressions)
-        tangled |= {loop.counter for loop in statement.loops if free_counters(loop.lower, loop.upper) & set(statement.counters)}
+        tangled |= {
+            loop.counter for loop in statement.loops if free_counters(loop.lower, loop.upper) & set(statement.counters)
+        }
         if isinstance(statement, Define) and statement.value == Call("row", ()):
             tangled |= set(statement.counters)
         flat = [counter for counter in statement.counters if counter in tangled]
@@ -183,7 +201,12 @@ class StatementPrinter:
         """Lines that leave an index array for each counter."""
         printer, lines = self.printer, []
         loops = [step for step in steps if isinstance(step, Loop)]
-        if loops and steps[:-1] == loops and all(loop.lower == ONE for loop in loops) and not free_counters(*bounds_of(loops)):
+        if (
+            loops
+            and steps[:-1] == loops
+            and all(loop.lower == ONE for loop in loops)
+            and not free_counters(*bounds_of(loops))
+        ):
             assert isinstance(steps[-1], Expr)
             for loop in loops:
                 printer.add_axis(loop)
@@ -217,7 +240,11 @@ class StatementPrinter:
                 statement = replace(statement, value=reduce_over("sum", summed, statement.value))
                 loops = [loop for loop in loops if loop not in summed]
             indices = statement.element.indices
-            loops.sort(key=lambda loop: next((n for n, index in enumerate(indices) if loop.counter in free_counters(index)), -1))
+            loops.sort(
+                key=lambda loop: next(
+                    (n for n, index in enumerate(indices) if loop.counter in free_counters(index)), -1
+                )
+            )
         for loop in loops:
             printer.add_axis(loop)
         match statement:
@@ -228,19 +255,33 @@ class StatementPrinter:
             case Term():
                 return [self._term(statement.value, statement.subject)]
             case Require():
-                return [f"if not np.all({printer.condition(statement.condition)}):", f'{INDENT}raise ValueError("{statement.message}")']
+                return [
+                    f"if not np.all({printer.condition(statement.condition)}):",
+                    f'{INDENT}raise ValueError("{statement.message}")',
+                ]
         raise AssertionError(statement)
 
     def _assignment(self, define: Define) -> str:
         printer, name = self.printer, self.names.of[define.name]
         is_tensor = define.name in printer.tensors
-        value = (printer.integer if self.model.variables[define.name].integer and not is_tensor else printer.value)(define.value)
+        value = (printer.integer if self.model.variables[define.name].integer and not is_tensor else printer.value)(
+            define.value
+        )
         if self._is_direct(define):
             if define.block and len(printer.axes_of(define.value)) < len(printer.axes):
-                shape = shape_text([*(axis.length for axis in printer.axes), *(printer.integer(loop.length).text for loop in define.block)])
+                shape = shape_text(
+                    [
+                        *(axis.length for axis in printer.axes),
+                        *(printer.integer(loop.length).text for loop in define.block),
+                    ]
+                )
                 return f"{name} = {printer.library(define.value)}.broadcast_to({value}, {shape})"
             whole = printer.full(define.value, value)
-            return f"{name} = pt.as_tensor({whole})" if is_tensor and not printer.is_tensor(define.value) else f"{name} = {whole}"
+            return (
+                f"{name} = pt.as_tensor({whole})"
+                if is_tensor and not printer.is_tensor(define.value)
+                else f"{name} = {whole}"
+            )
         if printer.axes_of(*bounds_of(define.block)):
             raise Ragged
         if define.adds and len(printer.axes_of(define.target)) < len(printer.axes):
@@ -253,7 +294,11 @@ class StatementPrinter:
         place = subscripted(name, subscripts)
         if is_tensor:
             if place == name:
-                return f"{name} = {name} + {value.within(Binding.PRODUCT)}" if define.adds else f"{name} = {name}[...].set({value})"
+                return (
+                    f"{name} = {name} + {value.within(Binding.PRODUCT)}"
+                    if define.adds
+                    else f"{name} = {name}[...].set({value})"
+                )
             return f"{name} = {place}.{'inc' if define.adds else 'set'}({value})"
         if define.adds and not is_sliced:
             return f"np.add.at({name}, np.s_[{', '.join(subscripts)}], {value})"
@@ -281,7 +326,9 @@ class StatementPrinter:
         start, size = f'{name} = pm.{{}}("{name}"', self._size(draw.name)
         native = printer.pymc_parts(draw.law, draw.target)
         if draw.law.name == "dzero.sum":
-            return [f"{start.format('Flat')}{size}, default_transform=pm.distributions.transforms.ZeroSumTransform([-1]))"]
+            return [
+                f"{start.format('Flat')}{size}, default_transform=pm.distributions.transforms.ZeroSumTransform([-1]))"
+            ]
         if native and has_own_support(draw):
             return [f"{', '.join([start.format(native[0]), *native[1]])}{size})"]
         ends = {side: printer.value(end) for side, end in (("lower", draw.lower), ("upper", draw.upper)) if end}
@@ -306,7 +353,9 @@ class StatementPrinter:
             return ""
         if len(set(sizes)) < len(sizes) or not all(isinstance(size, Ref) and not size.indices for size in sizes):
             return f", shape={texts[0] if len(texts) == 1 else shape_text(texts)}"
-        labels = [self.dims.setdefault(text, f'"{text}_"' if text in ("chain", "draw") else f'"{text}"') for text in texts]
+        labels = [
+            self.dims.setdefault(text, f'"{text}_"' if text in ("chain", "draw") else f'"{text}"') for text in texts
+        ]
         return f", dims={labels[0] if len(labels) == 1 else shape_text(labels)}"
 
 

@@ -41,7 +41,9 @@ class _Writer:
         self.generated = list(statements_in(staged.steps[Stage.GENERATED]))
         self.kept, self.transformed = self._transformed_parameters()
         # Stan has no integers among the transformed parameters.
-        variables = {n: replace(v, integer=False) if n in self.transformed else v for n, v in self.model.variables.items()}
+        variables = {
+            n: replace(v, integer=False) if n in self.transformed else v for n, v in self.model.variables.items()
+        }
         for name, variable in variables.items():
             if variable.starts_from and not variables[variable.starts_from].integer:
                 variables[name] = replace(variable, integer=False)
@@ -61,9 +63,15 @@ class _Writer:
 
     def program(self) -> Program:
         steps, printer = self.staged.steps, self.printer
-        is_early = {step: any(isinstance(s, Define) and s.name in self.transformed for s in statements_in([step])) for step in steps[Stage.DENSITY]}
+        is_early = {
+            step: any(isinstance(s, Define) and s.name in self.transformed for s in statements_in([step]))
+            for step in steps[Stage.DENSITY]
+        }
         late = [step for step in steps[Stage.DENSITY] if not is_early[step] and not self._is_implied(step)]
-        blocks = {"data": self._data(), "transformed data": self._block(steps[Stage.FIXED], self.staged.variables_in(Stage.FIXED))}
+        blocks = {
+            "data": self._data(),
+            "transformed data": self._block(steps[Stage.FIXED], self.staged.variables_in(Stage.FIXED)),
+        }
         printer.varying = set(self.staged.variables_in(Stage.DENSITY))
         blocks["parameters"] = [line for draw in self.parameters for line in self._parameter(draw)]
         visible = self.kept | (self.transformed & _read_by(list(statements_in(late))))
@@ -78,7 +86,9 @@ class _Writer:
         code = render(
             "stan/program.stan.j2",
             heading=heading(self.model, has_density=bool(self.density)),
-            blocks={name: [part for line in lines for part in _folded(line)] for name, lines in blocks.items() if lines},
+            blocks={
+                name: [part for line in lines for part in _folded(line)] for name, lines in blocks.items() if lines
+            },
         )
         data = data_of(self.model, self.names.of, self.staged.variables_in(Stage.DATA))
         return Program("stan", code, data, self.names.of, self.model.notes)
@@ -97,11 +107,17 @@ class _Writer:
         printer, variable = self.printer, self.printer.variables[name]
 
         def bound(end: Expr) -> str:
-            return self.names.of[end.name] if isinstance(end, Ref) and free_counters(end) else printer.scalar(end).within(Binding.SUM)
+            return (
+                self.names.of[end.name]
+                if isinstance(end, Ref) and free_counters(end)
+                else printer.scalar(end).within(Binding.SUM)
+            )
 
         bounds = [f"{side}={bound(end)}" for side, end in zip(("lower", "upper"), ends) if end]
         sizes = [printer.integer(size).text for size in variable.sizes]
-        return type_text(sizes, integer=variable.integer, matrix=name in printer.matrices, bounds=bounds, constraint=constraint)
+        return type_text(
+            sizes, integer=variable.integer, matrix=name in printer.matrices, bounds=bounds, constraint=constraint
+        )
 
     def _declaration(self, name: str, *, top: bool) -> str:
         variable = self.model.variables[name]
@@ -129,10 +145,17 @@ class _Writer:
         declared, nests, run = set(ahead), list[Nest](), 0
         for step in steps:
             nest = self.statements.step(step)
-            new = dict.fromkeys(s.name for s in statements_in([step]) if isinstance(s, Define) and s.name not in declared)
+            new = dict.fromkeys(
+                s.name for s in statements_in([step]) if isinstance(s, Define) and s.name not in declared
+            )
             declared.update(new)
             lines = [self._declaration(name, top=visible is not None and not needs_braces) for name in new]
-            if lines and not nest.heads and nest.lines[0].startswith(f"{self.names.of[next(iter(new))]} = ") and " = " not in lines[0].partition("//")[0]:
+            if (
+                lines
+                and not nest.heads
+                and nest.lines[0].startswith(f"{self.names.of[next(iter(new))]} = ")
+                and " = " not in lines[0].partition("//")[0]
+            ):
                 head, _, note = lines[0].partition(";")
                 whole = head + nest.lines[0][nest.lines[0].index(" = ") :]
                 nest, lines = replace(nest, lines=[whole if "//" in whole else whole + note]), []
@@ -144,11 +167,17 @@ class _Writer:
                 run += 1
             nests.append(nest)
         lines = joined(nests)
-        return [*(self._declaration(name, top=True) for name in ahead), "{", *indented(lines, "  "), "}"] if needs_braces else lines
+        return (
+            [*(self._declaration(name, top=True) for name in ahead), "{", *indented(lines, "  "), "}"]
+            if needs_braces
+            else lines
+        )
 
     def _has_computed_size(self, names: Collection[str], nests: Sequence[Nest]) -> bool:
         sizing = names_in(*(size for name in names for size in self.model.variables[name].sizes))
-        return any(nest.heads and (not isinstance(nest.statement, Relation) or nest.statement.name in sizing) for nest in nests)
+        return any(
+            nest.heads and (not isinstance(nest.statement, Relation) or nest.statement.name in sizing) for nest in nests
+        )
 
 
 def _folded(line: str) -> list[str]:
@@ -157,7 +186,13 @@ def _folded(line: str) -> list[str]:
         return [line]
     code, marker, comment = line.partition("//")
     indent = line[: len(line) - len(line.lstrip())]
-    comments = textwrap.wrap(comment.strip(), WIDTH, initial_indent=f"{indent}// ", subsequent_indent=f"{indent}// ") if marker else []
+    comments = (
+        textwrap.wrap(comment.strip(), WIDTH, initial_indent=f"{indent}// ", subsequent_indent=f"{indent}// ")
+        if marker
+        else []
+    )
     unbroken = re.sub(r" ([-+?:|]|&&|\|\|) ", " \\1\0", re.sub(r" (\.?[*/^]|[<>=]=?) ", "\0\\1\0", code.rstrip()))
-    parts = textwrap.wrap(unbroken, WIDTH, subsequent_indent=indent + "    ", break_long_words=False, break_on_hyphens=False)
+    parts = textwrap.wrap(
+        unbroken, WIDTH, subsequent_indent=indent + "    ", break_long_words=False, break_on_hyphens=False
+    )
     return [*comments, *(part.replace("\0", " ") for part in parts)]

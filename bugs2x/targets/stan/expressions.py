@@ -77,13 +77,20 @@ class Printer:
         self.locals.append(self.names.fresh(wish, [*self.scope.values(), *self.locals]))
         return self.locals[-1]
 
-    def filled(self, loops: Sequence[Loop], target: Sequence[Expr], name: str, operator: str, body: Expr, integer: bool) -> list[str]:
+    def filled(
+        self, loops: Sequence[Loop], target: Sequence[Expr], name: str, operator: str, body: Expr, integer: bool
+    ) -> list[str]:
         """Loops that assign the body to an element of a local."""
         pending = self.take_before()
         if loops:
             with self.counting(loops[0]) as head:
                 first = self.take_before()
-                lines = [*first, f"{head} {{", *indented(self.filled(loops[1:], target, name, operator, body, integer), "  "), "}"]
+                lines = [
+                    *first,
+                    f"{head} {{",
+                    *indented(self.filled(loops[1:], target, name, operator, body, integer), "  "),
+                    "}",
+                ]
         else:
             value = self.integer(body) if integer else self.scalar(body)
             place = f"[{', '.join(self.integer(index).text for index in target)}]" if target else ""
@@ -183,7 +190,12 @@ class Printer:
         name, args = call.name, call.args
         if name in ("+", "-", "*", "/", "^", "neg"):
             return self._arithmetic(call, along)
-        if along and name == "pick" and args[0] == Counter(along.counter) and along.counter not in free_counters(*args[1:]):
+        if (
+            along
+            and name == "pick"
+            and args[0] == Counter(along.counter)
+            and along.counter not in free_counters(*args[1:])
+        ):
             if (along.lower, along.upper) == (ONE, Number(len(args) - 1)):
                 return Code(f"[{', '.join(self.scalar(arg).text for arg in args[1:])}]'", kind="vector")
         if along and (product := matrix_product(call)) and product[1].name in self.matrices:
@@ -207,7 +219,8 @@ class Printer:
         kind = "int" if is_integer(call, self.variables) else "real"
         match call:
             case Call("&&" | "||" as symbol, (a, b)):
-                return infix(self.condition(a), symbol, self.condition(b), OPERATORS[symbol], kind)
+                operands = (self.condition(arg).within(OPERATORS[symbol]) for arg in (a, b))
+                return Code(f" {symbol} ".join(operands), OPERATORS[symbol], kind)
             case Call(symbol, (a, b)) if symbol in OPERATORS:
                 return infix(self.scalar(a), symbol, self.scalar(b), OPERATORS[symbol], kind)
             case Call("not", (x,)):
@@ -222,14 +235,20 @@ class Printer:
             case Call("int", (x,)):
                 return self.integer(x)
             case Call("quotient", (a, b)) if is_integer(a, self.variables) and is_integer(b, self.variables):
-                return Code(f"{self.integer(a).within(Binding.ATOM)} %/% {self.integer(b).within(Binding.ATOM)}", Binding.SUM, kind)
+                return Code(
+                    f"{self.integer(a).within(Binding.ATOM)} %/% {self.integer(b).within(Binding.ATOM)}",
+                    Binding.SUM,
+                    kind,
+                )
             case Call("quotient"):
                 return self.scalar(expand(call))
             case Call("max2" | "min2", (a, b)) if kind == "int":
                 return Code(f"{call.name[:3]}({self.integer(a)}, {self.integer(b)})", kind=kind)
             case Call("pick", (k, *choices)):
                 items = ", ".join((self.integer if kind == "int" else self.scalar)(choice).text for choice in choices)
-                return Code(f"{{{items}}}[{self.integer(k)}]" if kind == "int" else f"[{items}][{self.integer(k)}]", kind=kind)
+                return Code(
+                    f"{{{items}}}[{self.integer(k)}]" if kind == "int" else f"[{items}][{self.integer(k)}]", kind=kind
+                )
             case Call("row"):
                 return Code(self.scope["_row"], kind=kind)
             case Call("xlogy", (Number(1), x)) if is_binary(x, self.variables):
@@ -272,10 +291,19 @@ class Printer:
     def _reduction(self, name: str, over: Over, kind: str) -> Code:
         function, (loop,) = function_named(name), over.loops
         match over.body:
-            case Call(inner, (Over((second,), Ref() as cell),)) if inner == name and loop.counter not in free_counters(second.lower, second.upper):
-                if (table := self.attempt(lambda: self.ref(cell, [loop, second]))) and table.kind in ("matrix", "table"):
-                    return Code(function.stan.format(table if table.kind == "matrix" else f"to_array_1d({table})"), kind=kind)
-            case Call("*", factors) if name == "sum" and kind == "real" and all(loop.counter in free_counters(f) for f in factors):
+            case Call(inner, (Over((second,), Ref() as cell),)) if inner == name and loop.counter not in free_counters(
+                second.lower, second.upper
+            ):
+                if (table := self.attempt(lambda: self.ref(cell, [loop, second]))) and table.kind in (
+                    "matrix",
+                    "table",
+                ):
+                    return Code(
+                        function.stan.format(table if table.kind == "matrix" else f"to_array_1d({table})"), kind=kind
+                    )
+            case Call("*", factors) if (
+                name == "sum" and kind == "real" and all(loop.counter in free_counters(f) for f in factors)
+            ):
                 if pair := self.attempt(lambda: [as_vector(self.code(factor, loop)) for factor in factors]):
                     return Code(f"dot_product({pair[0]}, {pair[1]})", kind=kind)
             case Number(1) if name == "sum":
@@ -320,14 +348,21 @@ class Printer:
 
     def _matrix(self, over: Over) -> Code:
         body = over.body
-        if isinstance(body, Ref) and (values := self.attempt(lambda: self.ref(body, over.loops))) and values.kind in ("matrix", "table"):
+        if (
+            isinstance(body, Ref)
+            and (values := self.attempt(lambda: self.ref(body, over.loops)))
+            and values.kind in ("matrix", "table")
+        ):
             return values if values.kind == "matrix" else Code(f"to_matrix({values})", kind="matrix")
         return self.stored(over, integer=False)
 
     def stored(self, over: Over, *, integer: bool) -> Code:
         """An array that no Stan expression gives, filled in a local."""
         name = self.local("values")
-        sizes = [self.integer(loop.length if loop.lower == ONE else Call("max2", (loop.length, Number(0)))).text for loop in over.loops]
+        sizes = [
+            self.integer(loop.length if loop.lower == ONE else Call("max2", (loop.length, Number(0)))).text
+            for loop in over.loops
+        ]
         places = [position(Counter(loop.counter), loop.lower) for loop in over.loops]
         lines = self.filled(over.loops, places, name, "=", over.body, integer)
         self.before += [f"{type_text(sizes, integer=integer, matrix=len(sizes) == 2)} {name};", *lines]
@@ -338,9 +373,13 @@ class Printer:
     def is_built_in(self, law: Law, x: Expr) -> bool:
         """Stan's own discrete distributions take integers only, where OpenBUGS's take fractions too."""
         counts = [arg for arg, domain in zip(law.args, law.distribution.domains) if domain == "n"]
-        return bool(law.distribution.stan) and (not law.distribution.discrete or all(is_integer(e, self.variables) for e in (x, *counts)))
+        return bool(law.distribution.stan) and (
+            not law.distribution.discrete or all(is_integer(e, self.variables) for e in (x, *counts))
+        )
 
-    def density_parts(self, law: Law, kind: str, x: Expr, along: Loop | None = None) -> tuple[str, str, Code, list[Code]]:
+    def density_parts(
+        self, law: Law, kind: str, x: Expr, along: Loop | None = None
+    ) -> tuple[str, str, Code, list[Code]]:
         """The distribution's name in Stan, its suffix, the value and the arguments."""
         entry = law.distribution
         if kind == "logpdf" and self.is_built_in(law, x):
@@ -358,15 +397,25 @@ class Printer:
         if any(map(array_rank, (x, *args))):
             return name, suffix, self._many(x, args, along, name), [self.argument(arg) for arg in args]
         value, *others = codes = [self.code(arg, along) for arg in (x, *args)]
-        counts = [code for code, arg in zip(others, args) if any(arg == a and d == "n" for a, d in zip(law.args, entry.domains))]
-        if all(code.kind in SCALARS for code in codes) or (entry.discrete and any(c.kind not in ("int", "ints") for c in (value, *counts))):
+        counts = [
+            code
+            for code, arg in zip(others, args)
+            if any(arg == a and d == "n" for a, d in zip(law.args, entry.domains))
+        ]
+        if all(code.kind in SCALARS for code in codes) or (
+            entry.discrete and any(c.kind not in ("int", "ints") for c in (value, *counts))
+        ):
             raise NotVectorisable
         return name, suffix, value, others
 
     def _many(self, x: Expr, args: Sequence[Expr], along: Loop, name: str) -> Code:
         """Values that share their arguments, where Stan takes an array of them."""
         element = x.body if isinstance(x, Over) else x
-        if along.counter in free_counters(*args) or not isinstance(element, Ref) or not name.startswith(("categorical", "multi_")):
+        if (
+            along.counter in free_counters(*args)
+            or not isinstance(element, Ref)
+            or not name.startswith(("categorical", "multi_"))
+        ):
             raise NotVectorisable
         values = self.ref(element, [along, *(x.loops if isinstance(x, Over) else ())])
         if values.kind not in ("ints", "vectors"):
@@ -378,14 +427,19 @@ class Printer:
         if kind == "rng" and (spelt := entry.stan_rng or entry.stan):
             name, args = spelling(spelt, law.arguments)
             counts = [arg for arg, domain in zip(law.args, entry.domains) if domain == "n"]
-            inside = ", ".join(self.argument(arg, integer=arg in counts and (n == 0 or name == "multinomial")).text for n, (_, arg) in enumerate(args))
+            inside = ", ".join(
+                self.argument(arg, integer=arg in counts and (n == 0 or name == "multinomial")).text
+                for n, (_, arg) in enumerate(args)
+            )
             kinds = ("int", "ints") if entry.discrete else ("real", "vector", "matrix")
             return Code(f"{name}_rng({inside})", kind=kinds[entry.rank])
         if kind in ("rng", "quantile") or (kind in SUFFIXES and law.name == "dnorm"):
             return self.scalar(expand(call))
         if kind == "invert":
             self.own_functions |= dict.fromkeys((law.name, each) for each in (*SUFFIXES, kind))
-            return Code(f"{own_name(law.name)}_quantile({', '.join(self.argument(arg).text for arg in call.args)})", kind="real")
+            return Code(
+                f"{own_name(law.name)}_quantile({', '.join(self.argument(arg).text for arg in call.args)})", kind="real"
+            )
         name, suffix, x, args = self.density_parts(law, kind, leading[0])
         return Code(f"{name}_{suffix}({x}{' | ' * bool(args)}{', '.join(map(str, args))})", kind="real")
 

@@ -46,19 +46,30 @@ def _define(distribution: str, kind: str) -> tuple[str, list[tuple[str, str]]]:
     entry = DISTRIBUTIONS[distribution]
     ranks = {"x": entry.rank, **dict(zip(entry.parameters, entry.ranks))}
     integers = {"x"} if takes_integers(distribution) and kind == "logpdf" else set()
-    variables = {name: Variable(name, tuple(Size(name, n) for n in range(rank)), name in integers) for name, rank in ranks.items()}
+    variables = {
+        name: Variable(name, tuple(Size(name, n) for n in range(rank)), name in integers)
+        for name, rank in ranks.items()
+    }
     names = Names(Model((), variables, None, "jags", ""), RESERVED)
-    value, *arguments = (f"{'int' if name in integers else ('real', 'vector', 'matrix')[rank]} {names.of[name]}" for name, rank in ranks.items())
+    value, *arguments = (
+        f"{'int' if name in integers else ('real', 'vector', 'matrix')[rank]} {names.of[name]}"
+        for name, rank in ranks.items()
+    )
     if kind == "invert":
         passed = ", ".join(names.of[name] for name in entry.parameters)
-        return render("stan/quantile.stan.j2", name=own_name(distribution), arguments=arguments, passed=passed).strip(), []
+        return render(
+            "stan/quantile.stan.j2", name=own_name(distribution), arguments=arguments, passed=passed
+        ).strip(), []
     printer = Printer(variables, names, {name for name, rank in ranks.items() if rank == 2}, set(variables))
     x, *args = (whole_array(name, variable.sizes) for name, variable in variables.items())
     body = _returned(printer, Law(distribution, tuple(args)).expand(kind, (x,)))
     suffix = SUFFIXES.get(kind) or ("lpmf" if integers else "lpdf")
     lines = [f"real {own_name(distribution)}_{suffix}({', '.join([value, *arguments])}) {{", *indented(body, "  "), "}"]
     if entry.stan and kind == "logpdf":
-        lines.insert(0, f"// As {entry.stan.partition('(')[0]}, but safe at impossible values and at the ends of its arguments' ranges.")
+        lines.insert(
+            0,
+            f"// As {entry.stan.partition('(')[0]}, but safe at impossible values and at the ends of its arguments' ranges.",
+        )
     return "\n".join(lines), list(printer.own_functions)
 
 

@@ -61,7 +61,9 @@ class StatementPrinter:
     def _statement(self, statement: Statement) -> Nest:
         ranges = free_counters(*bounds_of(statement.loops), *([statement.guard] if statement.guard else []))
         for loop in reversed(statement.loops if self.vectorised else ()):
-            if loop.counter not in ranges and (nest := self.printer.attempt(lambda loop=loop: self._nest(statement, loop))):  # type: ignore[misc]
+            if loop.counter not in ranges and (
+                nest := self.printer.attempt(lambda loop=loop: self._nest(statement, loop))
+            ):  # type: ignore[misc]
                 return nest
         return self._nest(statement, None)
 
@@ -147,7 +149,9 @@ class StatementPrinter:
         lines = []
         with ExitStack() as scopes:
             heads = [scopes.enter_context(printer.counting(loop)) for loop in define.block]
-            places = ", ".join(printer.integer(position(Counter(loop.counter), loop.lower)).text for loop in define.block)
+            places = ", ".join(
+                printer.integer(position(Counter(loop.counter), loop.lower)).text for loop in define.block
+            )
             lines = [f"{printer.ref(define.element, [])} = {name}[{places}];"]
         for head in reversed(heads):
             lines = _wrapped(head, lines)
@@ -185,6 +189,15 @@ def _can_share(first: Nest, second: Nest, depth: int) -> bool:
     counter, writer = first.counters[depth], first.statement
     if counter is None or not isinstance(writer, Define):
         return True
-    touched = [*reads(second.statement), *([written(second.statement)] if isinstance(second.statement, Relation) and getattr(second.statement, "adds", False) else [])]
+    touched = [
+        *reads(second.statement),
+        *(
+            [written(second.statement)]
+            if isinstance(second.statement, Relation) and getattr(second.statement, "adds", False)
+            else []
+        ),
+    ]
     axes = [axis for axis, index in enumerate(writer.element.indices) if index == Counter(counter)]
-    return all(axes and access.ref.indices[axes[0]] == Counter(counter) for access in touched if access.ref.name == writer.name)
+    return all(
+        axes and access.ref.indices[axes[0]] == Counter(counter) for access in touched if access.ref.name == writer.name
+    )

@@ -23,8 +23,12 @@ def find_matrices(statements: Sequence[Statement], variables: dict[str, Variable
     found -= {s.name for s in statements if isinstance(s, Draw) and len(s.block) == 1}
     families = {name: _first_version(name, variables) for name in variables}
     for draw in (s for s in statements if isinstance(s, Draw)):  # bounds have the type of what they bound
-        families |= {end.name: families[draw.name] for end in draw.bounds if isinstance(end, Ref) and free_counters(end)}
-    chosen = {families[name] for name in found} - {s.name for s in statements if isinstance(s, Draw) and len(s.block) == 1}
+        families |= {
+            end.name: families[draw.name] for end in draw.bounds if isinstance(end, Ref) and free_counters(end)
+        }
+    chosen = {families[name] for name in found} - {
+        s.name for s in statements if isinstance(s, Draw) and len(s.block) == 1
+    }
     return {name for name, v in variables.items() if families[name] in chosen and v.rank >= 2 and not v.integer}
 
 
@@ -33,7 +37,9 @@ def _first_version(name: str, variables: dict[str, Variable]) -> str:
     return _first_version(earlier, variables) if earlier else name
 
 
-def type_text(sizes: Sequence[str], *, integer: bool, matrix: bool, bounds: Iterable[str] = (), constraint: str = "") -> str:
+def type_text(
+    sizes: Sequence[str], *, integer: bool, matrix: bool, bounds: Iterable[str] = (), constraint: str = ""
+) -> str:
     inner = 0 if integer or not sizes else 2 if matrix else 1
     outer, own = sizes[: len(sizes) - inner], sizes[len(sizes) - inner :]
     base = CONSTRAINED.get(constraint) or ("int" if integer else ("real", "vector", "matrix")[inner])

@@ -1,0 +1,114 @@
+"""Does a generated program have the model's log density? Asks the program itself, at random points."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from bugs2x.analysis.facts import facts_of
+from bugs2x.analysis.model import Array, Define, Draw, Model, Role, element_name
+from bugs2x.analysis.oracle import Oracle, Reference
+from bugs2x.engines.initial import Starts
+from bugs2x.engines.sampler import sampler_for
+from bugs2x.language.algebra import ONE, minus, rename
+from bugs2x.passes import Style, prepare
+from bugs2x.passes.staging import Stage, Staged
+
+POINTS, DRAWS_AT_EACH = 6, 5
+TOLERANCE = 1e-6
+FALSE_ALARM = 1e-6
+
+
+@dataclass(frozen=True)
+class Verification:
+    target: str
+    discrepancy: float
+    """How far from constant the difference of the log densities is, relative to their size."""
+    doubts: list[str]
+
+    def __str__(self) -> str:
+        if self.doubts:
+            return "\n".join([f"The {self.target} program does not match the model.", *self.doubts])
+        return (
+            f"The {self.target} program has the model's log density at {POINTS} random points, up to a constant "
+            f"(relative discrepancy {self.discrepancy:.1g}). Its logical and simulated nodes match too."
+        )
+
+
+def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
+    nodes = [name for name, writers in model.writers.items() if writers]
+    staged, reference, rng = prepare(model, target, style, nodes), Reference(model), np.random.default_rng(seed)
+    starts, sampler = Starts(staged, rng), sampler_for(target, staged)
+    states = [_scattered(starts) for _ in range(POINTS)]
+    points = [starts.point_of(state) for state in states]
+    heights = sampler.log_densities(points) if sampler.parameters else [0.0] * POINTS
+    outputs = sampler.generate(points, DRAWS_AT_EACH, seed)
+    differences, sizes, doubts = [], [1.0], {}
+    uniforms: dict[Draw, list[Array]] = {}
+    for n, (state, height) in enumerate(zip(states, heights)):
+        for k in range(DRAWS_AT_EACH):
+            values = {node: np.reshape(drawn[n, k], facts_of(model).shape(node)) for node, drawn in outputs.items()}
+            oracle = reference.at(values)
+            sizes.append(abs(expected := oracle.log_density()))
+            differences.append(height + _corrections(staged, state, values) - expected)
+            doubts |= _logical_doubts(oracle, values)
+            for draw in model.of_kind(Draw):
+                if draw.role is Role.SIMULATED and not draw.block:
+                    uniforms.setdefault(draw, []).append(_uniforms(oracle, draw, rng))
+    discrepancy = float(np.ptp(differences)) / max(sizes)
+    if not discrepancy < TOLERANCE:
+        doubts[""] = (
+            f"The log densities differ by {np.min(differences):.8g} at one point and {np.max(differences):.8g} at another."
+        )
+    for draw, parts in uniforms.items():
+        pooled = np.concatenate(parts)
+        if pooled.size and not scipy.stats.kstest(pooled, "uniform").pvalue > FALSE_ALARM:
+            doubts[draw.name] = f"The draws of {draw.name} do not follow its distribution."
+    return Verification(target, discrepancy, list(doubts.values()))
+
+
+def _scattered(starts: Starts) -> Oracle:
+    """A start, moved as far as the density stays moderate."""
+    start = starts.find({})
+    moved = (starts.state(starts.point_of(start), spread) for spread in (1.0, 0.3, 0.1, 0.03))
+    return next((state for state in moved if state.log_density() > start.log_density() - 1e4), start)
+
+
+def _corrections(staged: Staged, state: Oracle, values: Mapping[str, Array]) -> float:
+    model = staged.model
+    for node, name in model.outputs.items():
+        if staged.stage_of.get(name) is Stage.GENERATED:
+            state.state[name] = np.array(values[node], float)
+    latest = {name: name for name in model.variables}
+    for name, variable in model.variables.items():
+        if variable.starts_from and not model.variables[variable.starts_from].given:
+            latest |= {early: name for early, late in latest.items() if late == variable.starts_from}
+    return sum(state.log_density_of(term.map(lambda expr: rename(expr, latest))) for term in model.corrections)
+
+
+def _logical_doubts(oracle: Oracle, values: Mapping[str, Array]) -> dict[str, str]:
+    model, doubts = oracle.model, {}
+    for name, found in values.items():
+        computed = facts_of(model).written_by(name, (w for w in model.writers[name] if isinstance(w, Define)))
+        expected = oracle.values(name)
+        if (wrong := computed & ~np.isclose(found, expected, rtol=1e-5, atol=1e-7, equal_nan=True)).any():
+            index = tuple(np.argwhere(wrong)[0])
+            doubts[name] = (
+                f"{element_name(name, np.add(index, 1))} is {found[index]:.8g} in the program and {expected[index]:.8g} in the model."
+            )
+    return doubts
+
+
+def _uniforms(oracle: Oracle, draw: Draw, rng: np.random.Generator) -> Array:
+    """The node's values through its own CDF, randomised within the steps of a discrete one."""
+    rows, law = facts_of(oracle.model).domain(draw), draw.law
+    if law.name == "dflat":
+        return np.zeros(0)
+    before = minus(draw.target, ONE) if law.distribution.discrete else draw.target
+    total, low, high = (
+        np.exp(oracle.column(law.log_mass(draw.lower, end), rows)) for end in (draw.upper, before, draw.target)
+    )
+    return (np.nan_to_num(low) + rng.uniform(size=rows.size) * (high - np.nan_to_num(low))) / total

@@ -1,0 +1,97 @@
+"""The table of `check`: each node's type, shape, role and treatment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bugs2x.analysis.facts import facts_of
+from bugs2x.analysis.graph import Graph
+from bugs2x.analysis.model import Draw, Model, Relation, Role, Statement
+from bugs2x.errors import Unsupported
+from bugs2x.passes import prepare
+from bugs2x.passes.constraints import constraints
+from bugs2x.targets.bugs.expressions import text_of
+
+TREATMENTS = {
+    "data": "read from the data",
+    "constant": "computed once",
+    "derived": "computed from the nodes above it",
+    Role.OBSERVED: "a term of the likelihood",
+    Role.PARAMETER: "sampled",
+    Role.SIMULATED: "drawn forwards, after sampling",
+    Role.CENSORED: "its range is a term of the likelihood; drawn back",
+    Role.SUMMED: "summed out, and drawn back",
+}
+DIALECTS = {"jags": "JAGS", "openbugs": "OpenBUGS"}
+
+
+@dataclass(frozen=True)
+class Node:
+    """The elements of one variable that have one role."""
+
+    name: str
+    type: str
+    shape: str
+    role: str
+    elements: int | None
+    """None without data."""
+    treatment: str
+
+
+@dataclass(frozen=True)
+class Report:
+    dialect: str
+    nodes: list[Node]
+    remarks: list[str]
+
+    def __str__(self) -> str:
+        several = {node.name for node in self.nodes if sum(other.name == node.name for other in self.nodes) > 1}
+        rows = [
+            [
+                n.name,
+                n.type,
+                n.shape,
+                f"{n.role} ({n.elements})" if n.name in several and n.elements is not None else n.role,
+                n.treatment,
+            ]
+            for n in self.nodes
+        ]
+        widths = [
+            max(map(len, column))
+            for column in zip(*(header := [["node", "type", "shape", "role", "treatment"]]), *rows)
+        ]
+        lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in [*header, *rows]]
+        return "\n".join([*lines, "", f"Read as {DIALECTS[self.dialect]}.", *self.remarks])
+
+    __repr__ = __str__
+
+
+def report(model: Model) -> Report:
+    remarks, reworked = [], set[str]()
+    for target, title in (("stan", "Stan"), ("pymc", "PyMC")):
+        try:
+            reworked |= prepare(model, target, "idiomatic", []).stage_of.keys()
+        except Unsupported as refusal:
+            remarks.append(f"{title} cannot take this model: {refusal.message}.")
+    model = constraints(model)
+    random = Graph.of(model).random()
+    nodes = [node for name, v in model.variables.items() if v.users for node in _nodes(model, name, random, reworked)]
+    return Report(model.dialect, nodes, remarks)
+
+
+def _nodes(model: Model, name: str, random: set[Statement], reworked: set[str]) -> Iterator[Node]:
+    variable, facts = model.variables[name], facts_of(model)
+    by_role: dict[str, list[Relation]] = {}
+    for relation in model.of_kind(Relation):
+        if relation.name == name:
+            role = relation.role if isinstance(relation, Draw) else "derived" if relation in random else "constant"
+            by_role.setdefault(role, []).append(relation)
+    draws = [relation for relations in by_role.values() for relation in relations if isinstance(relation, Draw)]
+    is_discrete = all(draw.law.distribution.discrete for draw in draws) if draws else variable.integer
+    sizes = map(str, facts.shape(name)) if model.data is not None else (text_of(size) for size in variable.sizes)
+    shape = " x ".join(sizes) or "scalar"
+    for role, relations in by_role.items() or {"data": []}.items():
+        count = None if model.data is None else int(facts.written_by(name, relations).sum())
+        treatment = TREATMENTS[role] + (", non-centred" if role is Role.PARAMETER and f"{name}.raw" in reworked else "")
+        yield Node(name, "discrete" if is_discrete else "continuous", shape, str(role), count, treatment)
