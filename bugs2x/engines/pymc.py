@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import nutpie
 import pytensor
+from pytensor.graph.replace import clone_replace
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.model import Array
@@ -66,7 +67,7 @@ class PyMC(Sampler):
         transforms = [self._model.rvs_to_transforms[rv] for rv in free]
         inputs = [rv.type() for rv in free]
         outputs = [t.forward(rv, *rv.owner.inputs) if t else rv for rv, t in zip(free, transforms)]
-        outputs = pytensor.clone_replace(outputs, dict(zip(free, inputs)))
+        outputs = clone_replace(outputs, dict(zip(free, inputs)))
         function = pytensor.function(
             inputs, outputs, mode=pytensor.compile.Mode("py", "fast_compile"), on_unused_input="ignore"
         )

@@ -57,11 +57,9 @@ class Report:
             ]
             for n in self.nodes
         ]
-        widths = [
-            max(map(len, column))
-            for column in zip(*(header := [["node", "type", "shape", "role", "treatment"]]), *rows)
-        ]
-        lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in [*header, *rows]]
+        rows.insert(0, ["node", "type", "shape", "role", "treatment"])
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
         return "\n".join([*lines, "", f"Read as {DIALECTS[self.dialect]}.", *self.remarks])
 
     __repr__ = __str__
