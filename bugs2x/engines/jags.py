@@ -2,10 +2,103 @@
 
 from __future__ import annotations
 
-from bugs2x.engines.job import Job
-from bugs2x.engines.running import Attempt
-from bugs2x.errors import Source, Unsupported
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from bugs2x.analysis.calls import distribution_named
+from bugs2x.analysis.facts import facts_of
+from bugs2x.analysis.model import Array, Draw, Relation, Role
+from bugs2x.engines.initial import Starts
+from bugs2x.engines.jags_script import JagsFailed, run_jags
+from bugs2x.engines.job import Job, Stopwatch, collect
+from bugs2x.engines.running import Attempt, lengthened
+from bugs2x.errors import Bugs2xError, Source, Unsupported
+from bugs2x.passes import prepare
+from bugs2x.passes.staging import Stage
+from bugs2x.targets.bugs.translation import Translation, translation
+
+FIRST_DRAWS = 2500
+"""More than for NUTS, as each is cheap and says less."""
+FUNCTION_MODULES = {"mexp": "msm"}
+ADVICE = {
+    "inconsistent with parents|Invalid parent values": "give initial values at which the data are possible, with --inits",
+    "Slicer stuck": "the density is infinite at an end of this node's range; bound it away from there with T(,)",
+    "Unable to find appropriate sampler": "JAGS has no way to update this node; try --engine stan",
+}
 
 
-def run_jags_job(job: Job, source: Source) -> Attempt:
-    raise Unsupported("bugs2x does not run JAGS")
+def run_jags_job(job: Job, source: Source, *, modules: Sequence[str] = ()) -> Attempt:
+    """`modules` are loaded beside those that the model's names call for."""
+    building = Stopwatch()
+    translated = translation(job.model, "jags", source)
+    inits = [translated.initial_values(start, "jags") for start in _starts(job)]
+    loaded = list(dict.fromkeys([*_modules_for(translated.code), *modules]))
+    facts = facts_of(job.model)
+    unknown = [name for name in job.monitors if np.isnan(facts.values(name))[facts.defined(name)].any()]
+    build_seconds = building.seconds
+
+    def run(n_draws: int) -> Attempt:
+        watch = Stopwatch()
+        try:
+            found = run_jags(
+                translated.code,
+                translated.data or {},
+                inits,
+                [translated.names[name] for name in unknown],
+                modules=loaded,
+                warmup=job.warmup,
+                draws=n_draws,
+                thin=job.thin,
+                seed=job.seed,
+            )
+        except JagsFailed as failure:
+            raise _in_users_terms(failure, translated) from None
+        values = {name: _completed(found[translated.names[name]], facts.values(name)) for name in unknown}
+        return Attempt.of(collect(job, "jags", values, n_draws, watch, warmup=job.warmup, build_seconds=build_seconds))
+
+    watch = Stopwatch()
+    first = run(job.draws or FIRST_DRAWS)
+    return first if job.draws else lengthened(first, FIRST_DRAWS, run, watch)
+
+
+def _starts(job: Job) -> list[Mapping[str, Array]]:
+    """For each chain a state of positive density, with the nodes that a sampler sums out drawn back."""
+    nodes = list(dict.fromkeys(draw.name for draw in job.model.of_kind(Draw) if draw.role is not Role.OBSERVED))
+    try:
+        staged = prepare(job.model, "stan", "literal", nodes)
+        starts = Starts(staged, np.random.default_rng(job.seed))
+        states = [starts.find(job.hints_for(chain)) for chain in range(job.chains)]
+    except Bugs2xError:  # JAGS takes more models than a density for Stan can be made of
+        return [job.hints_for(chain) for chain in range(job.chains)]
+    for state in states:
+        state.run(staged.steps[Stage.GENERATED])
+    return [{node: state.values(name) for node, name in staged.model.outputs.items()} for state in states]
+
+
+def _modules_for(code: str) -> Iterator[str]:
+    for name in re.findall(r"([\w.]+)\s*\(", re.sub(r"#.*|(?s:/\*.*?\*/)", "", code)):
+        entry = distribution_named(name) or distribution_named("d" + re.sub(r"^(logdensity\.|p|q)", "", name))
+        if module := (entry.module if entry else FUNCTION_MODULES.get(name)):
+            yield module
+
+
+def _completed(drawn: Array, fixed: Array) -> Array:
+    """In the variable's own shape: JAGS leaves out the last elements if nothing defines them."""
+    full = np.full((*drawn.shape[:2], *fixed.shape), np.nan)
+    drawn = drawn.reshape(*drawn.shape, *[1] * (full.ndim - drawn.ndim))
+    full[tuple(map(slice, drawn.shape))] = drawn
+    return np.where(np.isnan(fixed), full, fixed)
+
+
+def _in_users_terms(failure: JagsFailed, translated: Translation) -> Unsupported:
+    span = translated.places.get(failure.line or 0)
+    if failure.node and not span:
+        name = failure.node.partition("[")[0]
+        about = [r for r in translated.rewritten.of_kind(Relation) if translated.names.get(r.name) == name]
+        span = next((r.span for r in sorted(about, key=lambda relation: not isinstance(relation, Draw))), None)
+    # The line is that of the text which JAGS read.
+    message = re.sub(r" on line \d+", "", failure.message) if span else failure.message
+    advice = next((advice for words, advice in ADVICE.items() if re.search(words, message)), "")
+    return Unsupported(message, span, advice)
