@@ -19,10 +19,14 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Model = Annotated[Path, Argument(metavar="MODEL", help="A BUGS or JAGS model file.")]
-Data = Annotated[list[Path] | None, Option(metavar="FILE", help="A BUGS list or table, an R dump or JSON. Repeats.")]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A BUGS or JAGS model, a file that holds one, or - for stdin.")]
+Data = Annotated[list[Path] | None, Option(metavar="FILE", help="BUGS, R, JSON, CSV, xlsx or npz data. Repeats.")]
 Inits = Annotated[list[Path] | None, Option(metavar="FILE", help="Initial values. Repeats, one for each chain.")]
 Dialect = Annotated[Any, Option(parser=str, metavar="openbugs|jags", help="Where the model does not show it.")]
+Which = Annotated[str | None, Option("--model", metavar="N|NAME", help="Which model, in a file that has several.")]
+Set = Annotated[list[str] | None, Option(metavar="N=50", help="One value of the data. Repeats.")]
+Order = Annotated[str | None, Option(metavar="row|column", help="The order of arrays, where a file leaves it open.")]
+MaxTime = Annotated[float | None, Option(metavar="SECONDS", help="Stop adding draws after this long.")]
 Style = Annotated[Any, Option(parser=str, metavar="literal|idiomatic|fast", help="How much is rewritten.")]
 Observed = Annotated[str | None, Option(metavar="a,b", help="Without data: the nodes that will have them.")]
 Monitor = Annotated[list[str] | None, Option(metavar="a,b[1:3]", help="The nodes to report.")]
@@ -40,23 +44,16 @@ def translate(
     output: Annotated[Path | None, Option("--output", "-o", help="Write it here, and its data beside it.")] = None,
     data: Data = None,
     dialect: Dialect = None,
+    which: Which = None,
+    set: Set = None,
+    order: Order = None,
     observed: Observed = None,
     monitor: Monitor = None,
     inits: Inits = None,
     style: Style = "idiomatic",
 ) -> None:
     """Write the model in another language."""
-    program = api.translate(
-        model,
-        to=to,
-        data=data,
-        dialect=dialect,
-        observed=observed,
-        monitor=monitor,
-        inits=inits,
-        style=style,
-        output=output,
-    )
+    program = api.translate(**locals())
     if output:
         print(f"Wrote {', '.join(map(str, program.paths(output)))}", file=sys.stderr)
     else:
@@ -64,9 +61,17 @@ def translate(
 
 
 @app.command()
-def check(model: Model, data: Data = None, dialect: Dialect = None, observed: Observed = None) -> None:
+def check(
+    model: Model,
+    data: Data = None,
+    dialect: Dialect = None,
+    which: Which = None,
+    set: Set = None,
+    order: Order = None,
+    observed: Observed = None,
+) -> None:
     """Show each node's type, shape, role and treatment."""
-    print(api.check(model, data=data, dialect=dialect, observed=observed))
+    print(api.check(**locals()))
 
 
 @app.command()
@@ -76,6 +81,9 @@ def run(
     output: Annotated[Path | None, Option("--output", "-o", help="Write the draws here, as ArviZ netCDF.")] = None,
     data: Data = None,
     dialect: Dialect = None,
+    which: Which = None,
+    set: Set = None,
+    order: Order = None,
     monitor: Monitor = None,
     inits: Inits = None,
     chains: Chains = 4,
@@ -83,6 +91,7 @@ def run(
     warmup: Warmup = 1000,
     thin: Thin = 1,
     seed: Seed = None,
+    max_time: MaxTime = None,
     style: Style = "fast",
 ) -> None:
     """Sample the posterior, and summarise it."""
@@ -96,6 +105,9 @@ def compare(
     engines: Annotated[str | None, Option(metavar="jags,stan,pymc", help="By default, all that can run it.")] = None,
     data: Data = None,
     dialect: Dialect = None,
+    which: Which = None,
+    set: Set = None,
+    order: Order = None,
     monitor: Monitor = None,
     inits: Inits = None,
     chains: Chains = 4,
@@ -103,6 +115,7 @@ def compare(
     warmup: Warmup = 1000,
     thin: Thin = 1,
     seed: Seed = None,
+    max_time: MaxTime = None,
     style: Style = "fast",
 ) -> None:
     """Run several engines, and put their answers side by side."""
@@ -116,6 +129,9 @@ def verify(
     to: Annotated[str, Option(metavar="stan|pymc", help="The program to test.")],
     data: Data = None,
     dialect: Dialect = None,
+    which: Which = None,
+    set: Set = None,
+    order: Order = None,
     style: Style = "idiomatic",
     seed: Annotated[int, Option(help="Chooses the points.")] = 0,
 ) -> None:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-
+from bugs2x.analysis.cycles import is_mutual, mutual_bounds
 from bugs2x.analysis.dialect import read_model
 from bugs2x.analysis.lowering import lower
 from bugs2x.analysis.model import Editor, Model
 from bugs2x.analysis.roles import assign_roles, assume_observed, draw_data_block, split_observed
 from bugs2x.analysis.schedule import schedule
 from bugs2x.analysis.sizes import name_sizes
+from bugs2x.analysis.symmetry import upper_triangles
 from bugs2x.analysis.types import infer_types
 from bugs2x.analysis.validate import check_data, check_names, check_text
 from bugs2x.errors import Source
@@ -39,9 +40,10 @@ def analyse(
     else:
         check_names(model, data.values)
         model = draw_data_block(model, lowered.data_block, seed)
-        check_data(model, lowered.lengths)
+        check_data(model, lowered.lengths, lowered.stated)
         model = name_sizes(model, lowered.lengths)
+    model = upper_triangles(model)
     model = replace(model if data is None else split_observed(model), as_written=model)
-    model = assign_roles(infer_types(model))
-    schedule(model.statements, Editor(model))
+    model = assign_roles(mutual_bounds(infer_types(model)))
+    schedule([statement for statement in model.statements if not is_mutual(statement)], Editor(model))
     return model

@@ -11,23 +11,22 @@ from bugs2x.language import distributions, functions
 from bugs2x.language.algebra import ONE, Counter, Loop, Over, free_counters, fresh_counters, minus, plus
 from bugs2x.language.distributions import DISTRIBUTIONS, Distribution
 from bugs2x.language.formulas import Builder, array_rank, extents, function_named
-from bugs2x.language.functions import FUNCTIONS
+from bugs2x.language.functions import FUNCTIONALS, FUNCTIONS
 from bugs2x.language.laws import Law
 from bugs2x.reading.syntax import Call, Dialect, Expr, Number
 
 JAGS_FORMS = ("c", "length", "dim", "order")
-NODE_FUNCTIONS = (
-    *("density", "deviance", "cumulative", "R", "hrf", "replicate.post", "replicate.postM", "replicate.prior"),
-    *("post.p.value", "prior.p.value", "p.valueM"),
-)
-NOT_BUILT: dict[str, Dialect] = {
-    **dict.fromkeys(("cut", "ode", "integral", "solution", "min.bound", "max.bound", *NODE_FUNCTIONS), "openbugs"),
-    **dict.fromkeys(("car.normal", "car.l1", "mv.car", "car.proper", "dstable"), "openbugs"),
-    **{f"spatial.{name}": "openbugs" for name in ("exp", "disc", "matern", "pred", "unipred")},
-    **dict.fromkeys(("drw1", "dsample", "dscaled.wishart"), "jags"),
-    **dict.fromkeys(("kepler", "matrix.pow", "ode.block", "piecewise", "iter.map", "dSystem"), "openbugs"),
-    **dict.fromkeys(("polygene", "founder", "mendelian", "recessive", "stoch.trend", "re.normal"), "openbugs"),
+NODE_FUNCTIONS = {
+    **dict.fromkeys(("density", "deviance", "cumulative", "R", "hrf"), "y x"),
+    **dict.fromkeys(("replicate.post", "replicate.prior", "post.p.value", "prior.p.value"), "y"),
+    **dict.fromkeys(("replicate.postM", "p.valueM"), "y[]"),
 }
+"""Those that borrow the distribution of their first argument, with their signatures."""
+UNDOCUMENTED = (
+    *("kepler", "matrix.pow", "ode.block", "piecewise", "iter.map", "dSystem"),
+    *("polygene", "founder", "mendelian", "recessive", "stoch.trend", "re.normal", "re.normal.cons"),
+)
+"""Names that OpenBUGS knows and its manual does not define."""
 _SHAPES = ("a single number", "a vector", "a matrix")
 _OTHER_NAMES = {"invlogit": "ilogit", "expit": "ilogit", "inv_logit": "ilogit", "lgamma": "loggam", "ln": "log"}
 
@@ -46,8 +45,8 @@ def dialect_of_call(call: Call) -> Dialect | None:
     name, n_args = call.name, len(call.args)
     if name in ("rank", "df"):
         return "jags" if n_args == {"rank": 1, "df": 2}[name] else "openbugs"
-    if name in NOT_BUILT:
-        return NOT_BUILT[name]
+    if name in (*NODE_FUNCTIONS, *FUNCTIONALS, *UNDOCUMENTED):
+        return "openbugs"
     is_alias = name in functions.ALIASES or (name in distributions.ALIASES and name != "ddirich")
     if is_alias or name in JAGS_FORMS or (name in ("max", "min") and n_args != 2):
         return "jags"
@@ -169,21 +168,25 @@ class Calls(Builder):
         lengths = [length for arg in args if isinstance(arg, Over) for length in extents(arg)]
         for length in lengths[1:] if entry.lengths_match else []:
             self.same_length(name, lengths[0], length)
-        if entry.same_as:
-            same = self.formula(entry.same_as, dict(zip(entry.parameters, args)), entry.where)
-            assert isinstance(same, Call)
-            return Law(same.name, same.args)
         if self.dialect == "openbugs" and entry.name == "dhyper":
             args = [args[0], minus(args[2], args[0]), args[1], args[3]]
         takes_raw_weights = self.dialect == "openbugs" and f"{entry.name}.raw" in DISTRIBUTIONS
         return Law(f"{entry.name}.raw" if takes_raw_weights else entry.name, tuple(args))
+
+    def standard(self, law: Law) -> Law:
+        """The law as the entry that has its density."""
+        if not (entry := law.distribution).same_as:
+            return law
+        same = self.formula(entry.same_as, law.arguments, entry.where)
+        assert isinstance(same, Call)
+        return Law(same.name, same.args)
 
     def _borrowed(self, prefix: str, entry: Distribution, args: Sequence[Expr]) -> Expr:
         """JAGS's dnorm(x, ...), pnorm, qnorm and logdensity.norm."""
         if not any(entry.ranks) and any(map(array_rank, args)):
             return self.mapped(entry.name, args, lambda *elements: self._borrowed(prefix, entry, elements))
         self._count(prefix + entry.name[1:], f"x and the arguments of {entry.usage}", max(1, len(args)), len(args))
-        law = self.law(entry.name, args[1:])
+        law = self.standard(self.law(entry.name, args[1:]))
         kind = {"p": "logcdf", "q": "quantile"}.get(prefix, "logsafe")
         value = law.apply(kind, self._of_rank(args[0], function_named(f"{law.name}:{kind}").ranks[0], entry.name))
         return Call("exp", (value,)) if prefix in ("d", "p") else value
@@ -218,7 +221,7 @@ class Calls(Builder):
             raise BadInput(f"{name} takes {takes}, but has {given}", self.span, f"write {usage}")
 
     def _refuse_unbuilt(self, name: str) -> None:
-        if name in NOT_BUILT:
+        if name in UNDOCUMENTED:
             raise Unsupported(f"bugs2x does not translate {name}", self.span, "run this model in its own engine")
 
 

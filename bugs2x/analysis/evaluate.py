@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from bugs2x.errors import BadInput
 from bugs2x.language import numerics
 from bugs2x.language.algebra import Counter, Loop, Over, Size, free_counters, walk
 from bugs2x.language.formulas import array_rank, extents, function_named, spelling
+from bugs2x.language.functions import FUNCTIONALS
 from bugs2x.language.laws import Law, expand, is_random, split_call
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
 
@@ -67,6 +69,8 @@ class Evaluator:
     """Subclasses say where the variables' values come from."""
 
     rng: np.random.Generator | None = None
+    _dummies: Mapping[Expr, Array] = MappingProxyType({})
+    """Inside a functional, for each of its rows: the variable of integration, and then the states."""
 
     def values(self, name: str) -> Array:
         raise NotImplementedError
@@ -146,6 +150,10 @@ class Evaluator:
                 return np.array(self.shape(name)[axis], float)
             case Ref(name, indices):
                 return self._read(self.values(name), [self._value(index, frame) for index in indices])
+            case Call("dummy", (counter, k)):
+                if counter not in self._dummies:
+                    return np.array(np.nan)
+                return self._dummies[counter][self.whole(counter, frame), self.whole(k, frame)]
             case Call("row"):
                 return np.arange(1.0, frame.size + 1)
             case Call(_, args) if any(map(array_rank, args)) and self._is_basic(expr):
@@ -209,7 +217,7 @@ class Evaluator:
         try:
             if parts := split_call(call):
                 return self._draw(call, *parts, frame)
-            return self._compute(call, frame)
+            return self._functional(call, frame) if call.name in FUNCTIONALS else self._compute(call, frame)
         except (ValueError, np.linalg.LinAlgError):  # how NumPy answers an argument that is invalid or not known
             return self._nothing(call, frame)
 
@@ -217,12 +225,34 @@ class Evaluator:
         shape = [int(self.whole(size, frame)[0]) for size in extents(call)] if array_rank(call) else []
         return np.full((frame.size, *shape), np.nan)
 
+    def _functional(self, call: Call, frame: Frame) -> Array:
+        function, *others = call.args
+        assert isinstance(function, Over)
+        binder, *states = function.loops
+        rows = Frame(frame.size, frame.columns | {binder.counter: np.arange(frame.size)})
+        outer = self._dummies
+
+        def evaluated(x: Array, *state: Array) -> Array:
+            state = tuple(np.broadcast_to(values, (frame.size, values.shape[-1])) for values in state)
+            self._dummies = {**outer, Counter(binder.counter): np.column_stack([frame.full(x), *state])}
+            try:
+                values = self.column(function.body, self.expanded(rows, states))
+            finally:
+                self._dummies = outer
+            if state and not np.isfinite(values).all():
+                raise ValueError
+            return values.reshape(frame.size, -1) if state else values
+
+        return np.asarray(getattr(numerics, call.name)(evaluated, *(self._any(arg, frame) for arg in others)))
+
     def _compute(self, call: Call, frame: Frame) -> Array:
         args = [self._any(arg, frame) for arg in call.args]
         if call.name in ("max", "min", "logsumexp") and not args[0].shape[-1]:
             return np.array(np.inf if call.name == "min" else -np.inf)
         checked = args[:1] if call.name in _ABSORBING else args
-        unknown = reduce(np.logical_or, (np.isnan(a).any(axis=tuple(range(1, a.ndim))) for a in checked), np.False_)
+        unknown: Any = np.False_
+        for arg in checked:
+            unknown = unknown | np.isnan(arg).any(axis=tuple(range(1, arg.ndim)))
         if call.name in ("*", "times"):
             unknown = np.False_
         elif call.name == "&&":

@@ -6,11 +6,22 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
+from typing import Any
 
-from bugs2x.analysis.calls import Calls, argument_ranks, as_range, distribution_named, listed, shape_in_words
+from bugs2x.analysis.borrowing import PREDICTIONS, node_function, prediction
+from bugs2x.analysis.calls import (
+    NODE_FUNCTIONS,
+    Calls,
+    argument_ranks,
+    as_range,
+    distribution_named,
+    listed,
+    shape_in_words,
+)
 from bugs2x.analysis.dialect import Item
+from bugs2x.analysis.functionals import drop_dummies, function_of, functional
 from bugs2x.analysis.model import Array, Define, Draw, Model, Relation, Statement, Variable, numbered
-from bugs2x.errors import BadInput, ErrorList, Span, Unsupported
+from bugs2x.errors import BadInput, ErrorList, Span
 from bugs2x.language.algebra import (
     ONE,
     ZERO,
@@ -19,6 +30,7 @@ from bugs2x.language.algebra import (
     Over,
     Size,
     bounds_of,
+    calls_in,
     difference,
     free_counters,
     fresh_counters,
@@ -28,7 +40,7 @@ from bugs2x.language.algebra import (
     walk,
 )
 from bugs2x.language.formulas import array_rank, extents
-from bugs2x.language.functions import INVERSE_LINKS
+from bugs2x.language.functions import FUNCTIONALS, INVERSE_LINKS
 from bugs2x.reading.syntax import Assignment, Call, Comments, Dialect, Distributed, Empty, Expr, For, ModelText, Ref
 
 
@@ -45,31 +57,38 @@ class Lengths:
 
 @dataclass(frozen=True)
 class Lowered:
+    stated: list[Draw]
+    """The stochastic statements with the distributions that the user named."""
     model: Model
     lengths: list[Lengths]
     data_block: list[Statement]
 
 
 def lower(text: ModelText, dialect: Dialect, data: Mapping[str, Array] | None) -> Lowered:
-    lowering = _Lowering(text, dialect, data or {})
+    lowering = Lowering(text, dialect, data or {})
     lowering.items(text.data_block)
     data_block = list(lowering.statements)
     lowering.items(text.model_block)
+    lowering.finish()
     for declaration in text.declarations:
         with lowering.errors.catching():
             lowering.declare(declaration)
     lowering.errors.raise_any()
     used = None if data is None else {name: lowering.shaped(name) for name in data if name in lowering.variables}
     model = Model(tuple(lowering.statements), lowering.variables, used, dialect, text.source.name, text.header)
-    return Lowered(model, lowering.lengths, data_block)
+    return Lowered(lowering.stated, model, lowering.lengths, data_block)
 
 
-class _Lowering(Calls):
+class Lowering(Calls):
     def __init__(self, text: ModelText, dialect: Dialect, data: Mapping[str, Array]) -> None:
         self.dialect, self.data, self.span = dialect, data, None
         self.statements: list[Statement] = []
         self.variables: dict[str, Variable] = {}
         self.lengths: list[Lengths] = []
+        self.stated: list[Draw] = []
+        self.waiting: list[tuple[Assignment | Distributed, tuple[Loop, ...], dict[str, Expr]]] | None = []
+        """The statements that need to know other statements, until those have all been read."""
+        self.dummies: set[str] = set()
         self.errors = ErrorList()
         self.loops: tuple[Loop, ...] = ()
         self.scope: dict[str, Expr] = {}
@@ -100,6 +119,8 @@ class _Lowering(Calls):
         if isinstance(item, Distributed):
             entry = distribution_named(item.distribution.name)
             return entry.rank if entry else 0
+        if isinstance(item, Assignment) and _needs_others(item):
+            return 0
         trial.statements, trial.lengths, trial.variables, trial.scope = [], [], dict(self.variables), {}
         rank = array_rank(trial.expr(item.value))
         self.variables.update({n: v for n, v in trial.variables.items() if v.users and n != name})
@@ -109,6 +130,13 @@ class _Lowering(Calls):
         """The data of a variable; R makes no difference between one number and an array of one."""
         values = self.data[name]
         return values.reshape((1,) * self.variables[name].rank) if values.size == 1 else values
+
+    def so_far(self, statements: Iterable[Statement]) -> Model:
+        return Model(tuple(statements), self.variables, None, self.dialect, "")
+
+    def free_name(self, wish: str) -> str:
+        taken = {*self.variables, *self.uses.names, *self.data}
+        return next(name for name in numbered(wish) if name not in taken)
 
     def declare(self, declaration: Ref) -> None:
         name = declaration.name
@@ -126,8 +154,18 @@ class _Lowering(Calls):
             with self.errors.catching(), self.at(item.span):
                 if isinstance(item, For):
                     self.loop(item)
+                elif self.waiting is not None and _needs_others(item):
+                    self.waiting.append((item, self.loops, self.scope))
                 else:
                     self.relation(item)
+
+    def finish(self) -> None:
+        waiting, self.waiting = self.waiting or [], None
+        for item, self.loops, self.scope in waiting:
+            self.items([item])
+        self.loops, self.scope = (), {}
+        with self.errors.catching():
+            drop_dummies(self)
 
     def loop(self, item: For) -> None:
         values = self.expr(item.values, whole=True)
@@ -159,9 +197,10 @@ class _Lowering(Calls):
 
     def definition(self, item: Assignment, node: Ref) -> Relation:
         link = item.target.name if isinstance(item.target, Call) else None
-        if link in ("F", "D"):
-            raise Unsupported("bugs2x does not translate ode, integral or solution", item.span)
         value = self.expr(item.value)
+        if isinstance(item.target, Call) and link in ("F", "D"):
+            target = function_of(self, item.target)[0]
+            return Define(target=target, value=self.scalar(value, link), loops=self.loops, span=item.span)
         if link:
             inverse = INVERSE_LINKS.get(link, link if link in ("exp", "phi") and self.dialect == "openbugs" else None)
             if inverse is None or item.target != Call(link, (node,)):
@@ -181,15 +220,26 @@ class _Lowering(Calls):
         call = item.distribution
         args = [self.expr(arg) for arg in call.args]
         with self.at(call.span):
-            law = self.law(call.name, args)
+            stated = self.law(call.name, args)
+            law = prediction(self, stated) if call.name in PREDICTIONS else self.standard(stated)
         target = self.target(item.target, extents(law.apply("rng")) if law.distribution.rank else [])
         draw = Draw(target=target, law=law, loops=self.loops, span=item.span)
+        self.stated.append(replace(draw, law=stated))
         if item.bounds is None:
             return draw
-        if law.distribution.rank or law.distribution.value:
-            raise Unsupported(f"bugs2x does not translate bounds on {call.name}", item.bounds.span)
-        lower, upper = (b and self.scalar(self.expr(b), "a bound") for b in (item.bounds.lower, item.bounds.upper))
-        return replace(draw, lower=lower, upper=upper, bounding="truncates" if item.bounds.kind == "T" else "censors")
+        bounding: Any = "truncates" if item.bounds.kind == "T" else "censors"
+        ends = [end and self.indexable(self.expr(end)) for end in (item.bounds.lower, item.bounds.upper)]
+        if law.distribution.rank == 1 and bounding == "censors" and call.name in ("dmnorm", "dmt"):
+            assert isinstance(target, Over)
+            at = position(Counter(target.loops[0].counter), target.loops[0].lower)
+            for end in (end for end in ends if isinstance(end, Over)):
+                self.same_shape(f"the bounds of {self.subject}", end, target)
+            lower, upper = (end and Over(target.loops, end.at(at) if isinstance(end, Over) else end) for end in ends)
+        elif law.distribution.rank or law.distribution.value:
+            raise BadInput(f"{call.name} cannot have bounds", item.bounds.span)
+        else:
+            lower, upper = (end and self.scalar(end, "a bound") for end in ends)
+        return replace(draw, lower=lower, upper=upper, bounding=bounding)
 
     def target(self, node: Ref, sizes: Sequence[Expr]) -> Expr:
         """The left side. Where it leaves a range open, the right side's sizes fill it."""
@@ -240,8 +290,13 @@ class _Lowering(Calls):
             return self.scope[expr.name] if expr.name in self.scope and not expr.indices else self.ref(expr)
         if not isinstance(expr, Call):
             return expr
+        if expr.name in FUNCTIONALS:
+            with self.at(expr.span):
+                return functional(self, expr)
         args = [self.expr(arg, whole=whole) for arg in expr.args]
         with self.at(expr.span):
+            if expr.name in NODE_FUNCTIONS:
+                return node_function(self, expr.name, args)
             if expr.name == ":":
                 lower, upper = (self.scalar(arg, "the end of a range") for arg in args)
                 counter = next(fresh_counters(lower, upper))
@@ -297,9 +352,9 @@ class _Lowering(Calls):
     def indexable(self, array: Expr) -> Expr:
         return self.stored(array) if isinstance(array, Call) and array_rank(array) else array
 
-    def stored(self, array: Expr) -> Expr:
+    def stored(self, array: Expr, word: str = "array") -> Expr:
         """The array as a variable of its own."""
-        loops, whole = self.new_array(array.name if isinstance(array, Call) else "array", extents(array), array)
+        loops, whole = self.new_array(array.name if isinstance(array, Call) else word, extents(array), array)
         self.add(Define(target=whole, value=array, loops=loops, span=self.span))
         return whole
 
@@ -326,17 +381,21 @@ class _Lowering(Calls):
 
     def new_array(self, word: str, sizes: Sequence[Expr], *contents: Expr) -> tuple[tuple[Loop, ...], Over]:
         """A variable with one such array for each turn of the loops that the contents vary with."""
-        needed, loops = free_counters(*contents), []
+        needed, loops = free_counters(*contents), list[Loop]()
         for loop in reversed(self.loops):
             if loop.counter in needed:
                 loops.insert(0, loop)
                 needed |= free_counters(*bounds_of([loop]))
-        taken = {*self.variables, *self.uses.names, *self.data}
-        name = next(name for name in numbered(f"{self.subject}.{word.split(':')[0]}") if name not in taken)
+        name = self.free_name(f"{self.subject}.{word.split(':')[0]}")
         self.variables[name] = Variable(name, tuple(Size(name, axis) for axis in range(len(loops) + len(sizes))))
         block = tuple(Loop(counter, ONE, size) for counter, size in zip(fresh_counters(*sizes), sizes))
         indices = tuple(position(Counter(loop.counter), loop.lower) for loop in (*loops, *block))
         return tuple(loops), Over(block, Ref(name, indices))
+
+
+def _needs_others(item: Assignment | Distributed) -> bool:
+    calls = calls_in(item.value if isinstance(item, Assignment) else item.distribution)
+    return any(call.name in (*NODE_FUNCTIONS, *FUNCTIONALS, *PREDICTIONS) for call in calls)
 
 
 class _Uses:

@@ -270,6 +270,8 @@ class Model:
     """In order, these give the parameters that passes have made from the nodes that they stand for."""
     corrections: tuple[Term, ...] = ()
     """The log density here, plus these, is that of the user's model: log q of restored nodes, and Jacobians."""
+    accepted: str | None = None
+    """Where the model is sampled by rejection, the variable that is 1 if a simulation is to be kept."""
     vectorised: bool = False
     as_written: Model | None = None
     """The statements before any was split by what is observed; for the targets that are BUGS themselves."""
@@ -297,7 +299,7 @@ class Editor:
         self.inverses: list[Define] = []
         self.corrections: list[Term] = []
 
-    def add(self, wish: str, sizes: Iterable[Expr] = (), data: Array | None = None, **traits: Any) -> str:
+    def add(self, wish: str, sizes: Iterable[Expr] = (), data: Any = None, **traits: Any) -> str:
         """Declares a variable, under the name wished for if that is free."""
         name = next(name for name in numbered(wish) if name not in self.variables)
         self.variables[name] = Variable(name, tuple(sizes), **traits)

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from bugs2x.analysis.cycles import is_mutual
 from bugs2x.analysis.evaluate import ONE_ROW, Evaluator, Frame
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.model import Array, Define, Draw, Editor, Model, Role, Statement, Term
@@ -69,7 +70,7 @@ class Oracle(Evaluator):
 @lru_cache(maxsize=1024)
 def log_density(draw: Draw) -> Expr:
     density: Expr = draw.law.apply("logpdf", draw.target)
-    if draw.block or not draw.bounds:
+    if not draw.bounds or draw.block:
         return density
     inside = both(
         draw.lower and call(">=", draw.target, draw.lower), draw.upper and call("<=", draw.target, draw.upper)
@@ -84,7 +85,7 @@ class Reference:
 
     def __init__(self, model: Model) -> None:
         editor = Editor(model)
-        self.steps = schedule([s for s in model.statements if not _is_mutual(s)], editor)
+        self.steps = schedule([s for s in model.statements if not is_mutual(s)], editor)
         self.model = editor.finish(model.statements)
 
     def at(self, nodes: Mapping[str, Array]) -> Oracle:
@@ -101,7 +102,3 @@ class Reference:
         oracle = Oracle(self.model, rng)
         oracle.run(self.steps, lambda draw, frame: oracle.assign(simulation(draw), frame))
         return oracle
-
-
-def _is_mutual(statement: Statement) -> bool:
-    return isinstance(statement, Draw) and statement.bounding == "restricts"

@@ -11,7 +11,7 @@ from bugs2x.analysis.facts import Facts, facts_of
 from bugs2x.analysis.graph import Graph, written
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Require, Role, Statement, Term
 from bugs2x.errors import BadInput, Unsupported, did_you_mean
-from bugs2x.language.algebra import Over, both, rename
+from bugs2x.language.algebra import Over, both, element_of, rename
 from bugs2x.language.formulas import call
 from bugs2x.language.laws import Law
 from bugs2x.reading.syntax import Comments, Expr
@@ -73,7 +73,8 @@ def assume_observed(model: Model, named: Sequence[str] | None) -> Model:
         ]
     )
     if chosen and named is None:
-        note = f"No data were given, so {', '.join(sorted(chosen))} {'is' if len(chosen) == 1 else 'are'} taken as observed, with no NA. --observed overrides this."
+        subject = f"{', '.join(sorted(chosen))} {'is' if len(chosen) == 1 else 'are'}"
+        note = f"No data were given, so {subject} taken as observed, with no NA. --observed overrides this."
         return replace(changed, notes=(*changed.notes, note))
     return changed
 
@@ -115,11 +116,30 @@ def split_observed(model: Model) -> Model:
             return
         if mask:
             wholly = call("min", mask) if seen.any() else call("not", call("max", mask))
-            message = f"line {statement.span.line if statement.span else 0} needs {statement.name} to be {'observed' if seen.any() else 'NA'} throughout"
+            line, state = statement.span.line if statement.span else 0, "observed" if seen.any() else "NA"
+            message = f"line {line} needs {statement.name} to be {state} throughout"
             yield Require(condition=wholly, message=message, **statement.place)
-        yield _observed(statement) if seen.any() else _unobserved(statement)
+        if statement.block and statement.bounds and not seen.any():
+            yield from _by_element(statement, statement.guard)
+        else:
+            yield _observed(statement) if seen.any() else _unobserved(statement)
 
     return editor.rewrite(split)
+
+
+def _by_element(draw: Draw, unknown: Expr | None) -> Iterator[Statement]:
+    """The unknown elements of a vector are free within their bounds, and the density of the whole ties them."""
+    yield _observed(draw)
+    yield Draw(
+        target=draw.element,
+        law=Law("dflat", ()),
+        lower=draw.lower and element_of(draw.lower),
+        upper=draw.upper and element_of(draw.upper),
+        bounding="censors" if draw.bounds else "truncates",
+        loops=(*draw.loops, *draw.block),
+        guard=unknown,
+        span=draw.span,
+    )
 
 
 def _split(draw: Draw, mask: Expr, facts: Facts, masks: dict[str, str]) -> Iterator[Statement]:
@@ -131,10 +151,7 @@ def _split(draw: Draw, mask: Expr, facts: Facts, masks: dict[str, str]) -> Itera
     assert isinstance(draw.target, Over)
     some, every = call("max", mask), call("min", mask)
     if draw.law.name.startswith(("dmnorm", "dmt")):
-        # The density of the whole vector ties its missing elements to the others.
-        yield replace(draw, role=Role.OBSERVED)
-        gap = both(draw.guard, call("not", rename(draw.element, masks)))
-        yield replace(missing, target=draw.element, law=Law("dflat", ()), loops=(*draw.loops, *draw.block), guard=gap)
+        yield from _by_element(draw, both(draw.guard, call("not", rename(draw.element, masks))))
         return
     rows = facts.domain(draw)
     incomplete = rows.take(np.isnan(facts.column(call("sum", draw.target), rows)))
@@ -159,13 +176,14 @@ def assign_roles(model: Model) -> Model:
     # An observed node reads itself, but not the elements beside it that are missing.
     links = {d: [w for access, w in graph.edges[d] if access.ref != d.element or d.guard is None] for d in observed}
     direct = [writer for writers in links.values() for writer in writers]
+    direct += [d for d in unknown if not d.law.distribution.has_generator and (d.block or len(d.bounds) < 2)]
     informed = {*direct, *graph.above([*direct, *censored, *model.of_kind(Term)])}
 
     def cast(statement: Statement) -> Iterator[Statement]:
         if not isinstance(statement, Draw) or statement.role is Role.OBSERVED:
             yield statement
             return
-        if statement in informed or (statement.law.name == "dflat" and len(statement.bounds) < 2):
+        if statement in informed:
             role = Role.SUMMED if statement.law.distribution.discrete else Role.PARAMETER
         else:
             role = Role.CENSORED if statement in censored else Role.SIMULATED

@@ -49,8 +49,9 @@ class _Sizer:
 
     def resolved(self, expr: Expr) -> Expr:
         def rule(part: Expr) -> Expr:
-            if isinstance(part, Call) and part.name in ("+", "-") and all(isinstance(arg, Number) for arg in part.args):
-                return plus(part, ZERO) if all(isinstance(getattr(arg, "value"), int) for arg in part.args) else part
+            match part:
+                case Call("+" | "-", (Number(int()), Number(int()))):
+                    return plus(part, ZERO)
             return self.size(part) if isinstance(part, Size) else part
 
         return rewrite(expr, rule)

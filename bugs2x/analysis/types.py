@@ -24,7 +24,7 @@ from bugs2x.language.algebra import (
 )
 from bugs2x.language.formulas import function_named
 from bugs2x.language.functions import INTEGER_ARGUMENTS
-from bugs2x.language.laws import Law, split_call
+from bugs2x.language.laws import split_call
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
 
 Variables = Mapping[str, Variable]
@@ -99,9 +99,9 @@ def infer_types(model: Model) -> Model:
                 and variable.range == (None, None)
                 and not draws[name]
                 and not variable.given
+                and all(is_binary(value, variables) for value in values[name])
             ):
-                if all(is_binary(value, variables) for value in values[name]):
-                    variables[name], changed = replace(variable, range=(ZERO, ONE)), True
+                variables[name], changed = replace(variable, range=(ZERO, ONE)), True
     typed = replace(model, variables=variables)
     return Editor(typed).finish(_tidied(typed, statement) for statement in typed.statements)
 
@@ -115,17 +115,13 @@ def _common_support(model: Model, variable: Variable, draws: list[Draw]) -> tupl
     return lower, upper
 
 
-def _counts(law: Law) -> Iterator[Expr]:
-    return (arg for arg, domain in zip(law.args, law.distribution.domains) if domain == "n")
-
-
 def _integer_places(model: Model) -> Iterator[Expr]:
     for variable in model.variables.values():
         yield from variable.sizes
     for statement in model.statements:
         yield from bounds_of(statement.loops)
         if isinstance(statement, Draw):
-            yield from _counts(statement.law)
+            yield from statement.law.counts
             yield from [statement.target, *statement.bounds] if statement.law.distribution.discrete else []
         for expr in walk(*statement.domain_expressions, *statement.expressions):
             if isinstance(expr, Ref):
@@ -135,7 +131,7 @@ def _integer_places(model: Model) -> Iterator[Expr]:
             elif isinstance(expr, Call):
                 yield from (expr.args[n] for n in INTEGER_ARGUMENTS.get(expr.name, ()))
                 if parts := split_call(expr):
-                    yield from _counts(parts[0])
+                    yield from parts[0].counts
 
 
 def _demanded(model: Model) -> set[str]:
@@ -171,7 +167,9 @@ def _tidied(model: Model, statement: Statement) -> Statement:
             case Call("floor" | "round" | "trunc", (x,)) if is_integer(x, variables):
                 return x
             case Ref(name, indices):
-                floored = (i if is_whole(i) else Call("floor", (Call("+", (i, Number(1e-6))),)) for i in indices)
+                floored = (
+                    i if is_whole(i) else Call("floor", (Call("+", (i, Number(1e-6))),), span=i.span) for i in indices
+                )
                 return Ref(name, tuple(floored), span=expr.span)
         return expr
 

@@ -11,6 +11,7 @@ from bugs2x.analysis.facts import facts_of, random_range
 from bugs2x.analysis.graph import Access, Graph, accesses, reads, sources
 from bugs2x.analysis.lowering import Lengths
 from bugs2x.analysis.model import Array, Define, Draw, Model, Relation, Role, Statement, element_name
+from bugs2x.analysis.symmetry import SYMMETRIC_ARGUMENT
 from bugs2x.errors import BadInput, ErrorList, did_you_mean
 from bugs2x.language.algebra import Counter, Over, bounds_of, element_of, free_counters, refs_in, walk
 from bugs2x.language.distributions import DOMAINS
@@ -62,7 +63,7 @@ def check_text(model: Model) -> None:
     errors.raise_any()
 
 
-def check_data(model: Model, lengths: Sequence[Lengths]) -> None:
+def check_data(model: Model, lengths: Sequence[Lengths], stated: Iterable[Draw]) -> None:
     """In stages, as each relies on the ones before."""
     checks, errors = _Checks(model), ErrorList()
     for relation in model.of_kind(Relation):
@@ -72,6 +73,9 @@ def check_data(model: Model, lengths: Sequence[Lengths]) -> None:
     for pair in lengths:
         with errors.catching():
             checks.lengths(pair)
+    for draw in stated:
+        with errors.catching():
+            checks.requirements(draw)
     errors.raise_any()
     for statement in model.statements:
         with errors.catching():
@@ -142,12 +146,10 @@ class _Checks:
             if clash.any():
                 raise _twice(first(clash), relation, self.relations[owner[flat][clash][0]])
         self.owners[name, type(relation)][flat] = self.relations.index(relation)
-        if isinstance(relation, Define) and self.model.data and name in self.model.data:
-            if (given := ~np.isnan(self.model.data[name].ravel()[flat])).any():
-                advice = "only a node under ~ can be observed: give it a distribution, or take it out of the data"
-                raise BadInput(
-                    f"{first(given)} is computed here, but the data also give it a value", relation.span, advice
-                )
+        data = (self.model.data or {}).get(name) if isinstance(relation, Define) else None
+        if data is not None and (given := ~np.isnan(data.ravel()[flat])).any():
+            advice = "only a node under ~ can be observed: give it a distribution, or take it out of the data"
+            raise BadInput(f"{first(given)} is computed here, but the data also give it a value", relation.span, advice)
 
     def lengths(self, pair: Lengths) -> None:
         frame = self.facts.expanded(ONE_ROW, pair.loops)
@@ -214,6 +216,16 @@ class _Checks:
         failing = self.facts.column(element_of(condition), frame) == 0
         return (frame.take(failing), element_of(condition)) if failing.any() else None
 
+    def requirements(self, draw: Draw) -> None:
+        law = draw.law
+        for condition, words in law.distribution.requires:
+            if self._where(law.formula(condition), draw):
+                raise BadInput(f"in {draw.name} ~ {law.distribution.usage}, {words}", draw.span)
+        if self.model.dialect == "jags" and law.name in SYMMETRIC_ARGUMENT:
+            matrix = law.args[SYMMETRIC_ARGUMENT[law.name]]
+            if self._where(formula("max(abs(M - t(M))) <= 1.0E-7 * max(abs(M))", M=matrix), draw):
+                raise BadInput(f"the matrix of {law.name} is not symmetric", matrix.span or draw.span)
+
     def arguments(self, draw: Draw) -> None:
         law, entry = draw.law, draw.law.distribution
         usage = entry.usage.replace(".raw", "")
@@ -226,7 +238,8 @@ class _Checks:
                 rows, argument = found[0], element_of(value)
                 rows = rows if not isinstance(value, Over) else self._slice_rows(value, condition, draw)
                 named = f"{self.facts.element(argument, rows)} = " if isinstance(argument, Ref) else ""
-                message = f"in {draw.name} ~ {usage}, {parameter} must be {words}, but is {named}{self.facts.column(argument, rows)[0]:g}"
+                actual = f"{named}{self.facts.column(argument, rows)[0]:g}"
+                message = f"in {draw.name} ~ {usage}, {parameter} must be {words}, but is {actual}"
                 raise BadInput(message, value.span or draw.span, f"check the order of the arguments: {usage}")
         if law.name.endswith(".raw") and self._where(law.formula("abs(sum(p) - 1) < 5.0E-5"), draw):
             advice = "OpenBUGS does not normalise them. Divide them by their sum, or pass --dialect jags"

@@ -31,6 +31,7 @@ class Diagnostics:
     """False for constants, and for rare indicators whose probability is known well enough."""
     has_nan: NDArray[np.bool_]
     divergent_share: float
+    known_doubts: Sequence[str] = ()
 
     @property
     def min_ess(self) -> float:
@@ -43,7 +44,7 @@ class Diagnostics:
 
     @property
     def doubts(self) -> list[str]:
-        doubts = []
+        doubts = list(self.known_doubts)
         if unmixed := self._worst_first(self.counts & (self.rhat > MOST_RHAT), -self.rhat, self.rhat, ".3g"):
             doubts.append(f"The chains have not converged: R-hat is above {MOST_RHAT} for {unmixed}.")
         if scarce := self._worst_first(self.counts & (self.ess < LEAST_ESS), self.ess, np.floor(self.ess), ".0f"):
@@ -64,7 +65,7 @@ def diagnose(draws: Draws) -> Diagnostics:
     nodes, values = draws.elements()
     ess, rhat, counts = map(np.concatenate, zip(*map(_judge, blocks(values))))
     divergent_share = 0.0 if draws.divergent is None else float(draws.divergent.mean())
-    return Diagnostics(nodes, ess, rhat, counts, np.isnan(values).any(axis=(1, 2)), divergent_share)
+    return Diagnostics(nodes, ess, rhat, counts, np.isnan(values).any(axis=(1, 2)), divergent_share, draws.doubts)
 
 
 def listed(items: Sequence[str]) -> str:

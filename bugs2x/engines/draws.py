@@ -34,6 +34,10 @@ class Draws:
     """(chain, draw), from samplers that can diverge."""
     selection: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
     """The monitored elements of each variable that is monitored only in part."""
+    state: str = ""
+    """JSON from which the engine can go on: the chains' last points, and what the warm-up learnt."""
+    doubts: list[str] = field(default_factory=list)
+    """Reasons for distrust that the draws themselves do not show."""
 
     def elements(self) -> Elements:
         """The scalar nodes that are monitored and defined, last index fastest."""

@@ -23,7 +23,7 @@ FIRST_DRAWS = 2500
 """More than for NUTS, as each is cheap and says less."""
 FUNCTION_MODULES = {"mexp": "msm"}
 ADVICE = {
-    "inconsistent with parents|Invalid parent values": "give initial values at which the data are possible, with --inits",
+    "inconsistent with parents|Invalid parent values": "use --inits for values at which the data are possible",
     "Slicer stuck": "the density is infinite at an end of this node's range; bound it away from there with T(,)",
     "Unable to find appropriate sampler": "JAGS has no way to update this node; try --engine stan",
 }

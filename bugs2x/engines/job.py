@@ -29,6 +29,10 @@ class Job:
     thin: int = 1
     seed: int = 0
     style: Style = "fast"
+    max_time: float | None = None
+    """Seconds after which no more draws are added."""
+    earlier: Draws | None = None
+    """A run of the same model and monitors, which this one continues with no new warm-up."""
 
     def hints_for(self, chain: int) -> Mapping[str, Array]:
         return self.hints[chain % len(self.hints)] if self.hints else {}

@@ -46,7 +46,7 @@ def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
     points = [starts.point_of(state) for state in states]
     heights = sampler.log_densities(points) if sampler.parameters else [0.0] * POINTS
     outputs = sampler.generate(points, DRAWS_AT_EACH, seed)
-    differences, sizes, doubts = [], [1.0], {}
+    differences, sizes, doubts = [], [1.0], dict[str, str]()
     uniforms: dict[Draw, list[Array]] = {}
     for n, (state, height) in enumerate(zip(states, heights)):
         for k in range(DRAWS_AT_EACH):
@@ -60,9 +60,8 @@ def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
                     uniforms.setdefault(draw, []).append(_uniforms(oracle, draw, rng))
     discrepancy = float(np.ptp(differences)) / max(sizes)
     if not discrepancy < TOLERANCE:
-        doubts[""] = (
-            f"The log densities differ by {np.min(differences):.8g} at one point and {np.max(differences):.8g} at another."
-        )
+        least, most = np.min(differences), np.max(differences)
+        doubts[""] = f"The log densities differ by {least:.8g} at one point and {most:.8g} at another."
     for draw, parts in uniforms.items():
         pooled = np.concatenate(parts)
         if pooled.size and not scipy.stats.kstest(pooled, "uniform").pvalue > FALSE_ALARM:
@@ -96,19 +95,18 @@ def _logical_doubts(oracle: Oracle, values: Mapping[str, Array]) -> dict[str, st
         expected = oracle.values(name)
         if (wrong := computed & ~np.isclose(found, expected, rtol=1e-5, atol=1e-7, equal_nan=True)).any():
             index = tuple(np.argwhere(wrong)[0])
-            doubts[name] = (
-                f"{element_name(name, np.add(index, 1))} is {found[index]:.8g} in the program and {expected[index]:.8g} in the model."
-            )
+            element = element_name(name, np.add(index, 1))
+            doubts[name] = f"{element} is {found[index]:.8g} in the program and {expected[index]:.8g} in the model."
     return doubts
 
 
 def _uniforms(oracle: Oracle, draw: Draw, rng: np.random.Generator) -> Array:
     """The node's values through its own CDF, randomised within the steps of a discrete one."""
     rows, law = facts_of(oracle.model).domain(draw), draw.law
-    if law.name == "dflat":
+    if not law.distribution.logpdf:
         return np.zeros(0)
     before = minus(draw.target, ONE) if law.distribution.discrete else draw.target
     total, low, high = (
         np.exp(oracle.column(law.log_mass(draw.lower, end), rows)) for end in (draw.upper, before, draw.target)
     )
-    return (np.nan_to_num(low) + rng.uniform(size=rows.size) * (high - np.nan_to_num(low))) / total
+    return np.asarray((np.nan_to_num(low) + rng.uniform(size=rows.size) * (high - np.nan_to_num(low))) / total)

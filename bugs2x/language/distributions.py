@@ -8,7 +8,7 @@ another entry. `docs/adding-a-distribution.md` goes through the fields.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from bugs2x.reading.syntax import Dialect
 
@@ -55,6 +55,12 @@ class Distribution:
     lengths_match: bool = True
     """Whether all the extents of its array arguments are equal."""
     aliases: tuple[str, ...] = ()
+    requires: tuple[tuple[str, str], ...] = ()
+    """Conditions that tie the arguments together, each with what it means."""
+    free: str = ""
+    """Under a zero sum, the condition on the `k`-th element for not being fixed at 0."""
+    kernel: str = ""
+    """For a Gaussian field, the correlation at the distance `d` > 0."""
     only: Dialect | Literal["internal"] | None = None
     module: str = ""
     """The JAGS module that has it."""
@@ -76,6 +82,14 @@ class Distribution:
         return len(self.shape.split())
 
     @property
+    def takes_integers(self) -> list[bool]:
+        return [domain in ("n", "index") for domain in self.domains]
+
+    @property
+    def has_generator(self) -> bool:
+        return bool(self.draw or self.numpy or self.value) or (not self.rank and self.logpdf != "0")
+
+    @property
     def usage(self) -> str:
         return f"{self.name}({', '.join(word.partition(':')[0] for word in self.signature.split())})"
 
@@ -85,6 +99,7 @@ DOMAINS = {
     "0+": ("x >= 0", "zero or more"),
     "p": ("x >= 0 && x <= 1", "a probability"),
     "n": ("x >= 0", "a count"),
+    "index": ("x >= 1", "an index"),
 }
 """The condition on an argument, and its name. A count is an integer as well."""
 
@@ -264,9 +279,17 @@ _CONTINUOUS = (
     D("dflat", "", "0", start="0", pymc="Flat()", only="openbugs"),
     D("dloglik", "l", "l", only="openbugs"),
     D(
+        "dstable",
+        "alpha:+ beta location scale:+",
+        stan_rng="stable(alpha, beta, location, scale)",
+        numpy="draw_stable(alpha, beta, location, scale)",
+        only="openbugs",
+    ),
+    D(
         "df",
         "n:+ m:+ mu tau:+",
-        "log(tau) / 2 + n / 2 * log(n / m) + xlogy(n / 2 - 1, z) - (n + m) / 2 * log1p(n * z / m) - logbeta(n / 2, m / 2)",
+        "log(tau) / 2 + n / 2 * log(n / m) + xlogy(n / 2 - 1, z) - (n + m) / 2 * log1p(n * z / m)"
+        " - logbeta(n / 2, m / 2)",
         lower="mu",
         logcdf="log(betap(n / 2, m / 2, n * z / (n * z + m)))",
         logccdf="log(betap(m / 2, n / 2, m / (n * z + m)))",
@@ -561,7 +584,8 @@ _MULTIVARIATE = (
     D(
         "dmt",
         "mu[] P[,] k:+",
-        "loggam((k + d) / 2) - loggam(k / 2) + (logdet(P) - d * log(k * pi) - (k + d) * log1p(quadratic(P, x - mu) / k)) / 2",
+        "loggam((k + d) / 2) - loggam(k / 2)"
+        " + (logdet(P) - d * log(k * pi) - (k + d) * log1p(quadratic(P, x - mu) / k)) / 2",
         where={"d": "length(mu)"},
         start="mu",
         stan="multi_student_t(k, mu, inverse(P))",
@@ -584,6 +608,150 @@ _MULTIVARIATE = (
         shape="length(R) length(R)",
         constraint="covariance",
     ),
+    D(
+        "dscaled.wishart",
+        "s[]:+ k:+",
+        "(k - 2) / 2 * logdet(x) + d * (k + d - 1) / 2 * log(k) - d * (d + 1) / 4 * log(pi) + sum(over(j, 1, d,"
+        " loggam((k + d) / 2) - loggam((k + d - j) / 2) - log(s[j]) - (k + d) / 2 * log(k * x[j, j] + s[j]^-2)))",
+        where={"d": "length(s)"},
+        start="over(i, 1, d, j, 1, d, (i == j) * s[i]^-2)",
+        draw="rng(dwish(over(i, 1, d, j, 1, d, (i == j) * 2 * k * rng(dgamma(0.5, s[i]^-2))), k + d - 1))",
+        shape="length(s) length(s)",
+        constraint="covariance",
+        only="jags",
+        module="glm",
+    ),
+    D(
+        "dsample",
+        "w[]:0+ n:n",
+        "sum(xlogy(x, w)) - log(subsets(w, n)) + xlogy(1, sum(x) == n)",
+        lower="0",
+        upper="1",
+        stan_rng="subset(w, n)",
+        numpy="draw_subset(w, n)",
+        discrete=True,
+        shape="length(w)",
+        only="jags",
+    ),
+    D(
+        "drw1",
+        "tau:+ t[]",
+        "(length(t) - 1) / 2 * log(tau / (2 * pi)) - tau / 2 * sum(over(k, 2, length(t), (x[k] - x[k - 1])^2))",
+        start="over(k, 1, length(t), 0)",
+        shape="length(t)",
+        constraint="zero sum",
+        requires=(("sum(over(k, 2, length(t), abs(t[k] - t[k - 1] - 1))) < 1.0E-6", "t must rise in steps of 1"),),
+        only="jags",
+    ),
+)
+
+# `adj` lists the neighbours of each area in turn, so each pair is in it twice; `area` says whose neighbour each is.
+_MAP = {"area": "over(k, 1, length(adj), owner(num, k))", "rank": "length(num) - pieces(adj, num)"}
+_MAP_RULES = (
+    ("length(adj) == sum(num)", "adj must have sum(num) elements"),
+    ("max(adj) <= length(num)", "adj must hold the numbers of areas"),
+    ("sum(area * (area - adj) * (area + adj) * adj) == 0", "each area must be a neighbour of its neighbours"),
+)
+_WEIGHT_RULES = (*_MAP_RULES, ("length(w) == length(adj)", "there must be a weight for each element of adj"))
+
+
+def _intrinsic(name: str, own: str, precision: str, logpdf: str, shape: str, start: str) -> tuple[D, D]:
+    """An improper CAR prior as GeoBUGS has it, and the same over a list of pairs."""
+    argument = precision.partition("[")[0].partition(":")[0]
+    common: dict[str, Any] = {"shape": shape, "lengths_match": False}
+    return (
+        D(
+            name,
+            f"adj[]:index w[] num[]:n {precision}",
+            same_as=f"{own}(area, adj, w, num, rank, {argument})",
+            where=_MAP,
+            requires=_WEIGHT_RULES,
+            only="openbugs",
+            **common,
+        ),
+        D(
+            own,
+            f"area[]:index adj[]:index w[] num[]:n rank {precision}",
+            logpdf,
+            start=start,
+            constraint="zero sum",
+            free="num[k] > 0",
+            only="internal",
+            **common,
+        ),
+    )
+
+
+def _field(name: str, signature: str, kernel: str) -> D:
+    covariance = "over(i, 1, length(mu), j, 1, length(mu), ifelse(distance > 0, correlation, 1) / tau)"
+    distance = "sqrt((x[i] - x[j])^2 + (y[i] - y[j])^2)"
+    return D(
+        f"spatial.{name}",
+        f"mu[] x[] y[] tau:+ {signature}",
+        same_as=f"dmnorm.vcov(mu, {covariance})",
+        where={"distance": distance, "d": "distance + (distance == 0)", "correlation": kernel},
+        kernel=kernel,
+        shape="length(mu)",
+        only="openbugs",
+    )
+
+
+_SPATIAL = (
+    *_intrinsic(
+        "car.normal",
+        "icar.normal",
+        "tau:+",
+        "rank / 2 * log(tau) - tau / 4 * sum(over(k, 1, length(adj), w[k] * (x[area[k]] - x[adj[k]])^2))",
+        "length(num)",
+        "over(k, 1, length(num), 0)",
+    ),
+    *_intrinsic(
+        "car.l1",
+        "icar.l1",
+        "tau:+",
+        "rank * log(tau) - tau / 2 * sum(over(k, 1, length(adj), w[k] * abs(x[area[k]] - x[adj[k]])))",
+        "length(num)",
+        "over(k, 1, length(num), 0)",
+    ),
+    *_intrinsic(
+        "mv.car",
+        "icar.mv",
+        "Omega[,]",
+        "rank / 2 * logdet(Omega) - sum(over(i, 1, length(Omega), sum(over(j, 1, length(Omega), Omega[i, j] / 4 * sum("
+        "over(k, 1, length(adj), w[k] * (x[i, area[k]] - x[i, adj[k]]) * (x[j, area[k]] - x[j, adj[k]])))))))",
+        "length(Omega) length(num)",
+        "over(i, 1, length(Omega), k, 1, length(num), 0)",
+    ),
+    D(
+        "car.proper",
+        "mu[] C[] adj[]:index num[]:n M[]:+ tau:+ gamma",
+        same_as="pcar(mu, area, adj, C, M, spectrum(M, C, adj, num), tau, gamma)",
+        where=_MAP,
+        requires=(*_MAP_RULES, ("length(C) == length(adj)", "C must have an element for each one of adj")),
+        shape="length(mu)",
+        lengths_match=False,
+        only="openbugs",
+    ),
+    D(
+        "pcar",
+        "mu[] area[]:index adj[]:index C[] M[] roots[] tau:+ gamma",
+        "(sum(log1m(gamma * roots) - log(M)) + length(mu) * log(tau / (2 * pi)) - tau * (sum((x - mu)^2 / M) - gamma"
+        " * sum(over(k, 1, length(adj), C[k] / M[area[k]] * (x[area[k]] - mu[area[k]]) * (x[adj[k]] - mu[adj[k]])))))"
+        " / 2",
+        start="mu",
+        shape="length(mu)",
+        lengths_match=False,
+        only="internal",
+    ),
+    _field("exp", "phi:+ kappa:+", "exp(-(phi * d)^kappa)"),
+    _field("disc", "a:+", "ifelse(d < a, 2 / pi * (arccos(inside(d / a)) - d / a * sqrt(1 - inside(d / a)^2)), 0)"),
+    _field(
+        "matern",
+        "phi:+ nu:+",
+        "2 * (phi * d / 2)^floor(nu) * besselk(floor(nu), phi * d) / exp(loggam(floor(nu)))",
+    ),
+    D("spatial.pred", "mu[] x[] y[] S[]", shape="length(mu)", lengths_match=False, only="openbugs"),
+    D("spatial.unipred", "mu x y S[]", only="openbugs"),
 )
 
 
@@ -605,7 +773,7 @@ _RELIABILITY = (
     _lifetime(
         "dburrX", "a:+ l:+", "log(2 * a * l^2 * x) - z + (a - 1) * log1mexp(-z)", cdf="a * log1mexp(-z)", z="(l * x)^2"
     ),
-    _lifetime("dburrXII", "a:+ b:+", "log(a * b) + (b - 1) * log(x) - (a + 1) * log1p(x^b)", survival="-a * log1p(x^b)"),
+    _lifetime("dburrXII", "a:+ b:+", "log(a * b) + (b - 1) * log(x) - (a + 1) * z", survival="-a * z", z="log1p(x^b)"),
     _lifetime("dexp.power", "a:+ l:+", "log(a * z / x) + z - expm1(z)", survival="-expm1(z)", z="(l * x)^a"),
     _lifetime(
         "dexp.weib", "a:+ t:+", "log(a * t * z / x) - z + (t - 1) * log1mexp(-z)", cdf="t * log1mexp(-z)", z="x^a"
@@ -651,7 +819,11 @@ _RELIABILITY = (
         z="a * (l * x + log1mexp(-l * x))",
     ),
     _lifetime(
-        "dlog.logis", "b:+ t:+", "log(b / x) + logilogit(z) + logilogit(-z)", survival="logilogit(-z)", z="b * log(x / t)"
+        "dlog.logis",
+        "b:+ t:+",
+        "log(b / x) + logilogit(z) + logilogit(-z)",
+        survival="logilogit(-z)",
+        z="b * log(x / t)",
     ),
     _lifetime("dlog.weib", "m s:+", "z - log(s) - exp(z)", survival="-exp(z)", z="(x - m) / s"),
     _lifetime(
@@ -670,7 +842,7 @@ _RELIABILITY = (
         start="x0 + lambda^(-1 / v)",
         only="openbugs",
     ),
-)  # fmt: skip
+)
 
 
 def _linked(name: str, signature: str, logpdf: str, upper: str, stan: str = "", pymc: str = "") -> D:
@@ -714,9 +886,19 @@ _INTERNAL = (
         only="internal",
     ),
     D("dzero.sum", "n:n", "0", start="over(k, 1, n, 0)", shape="n", constraint="zero sum", only="internal"),
+    D(
+        "dflat.matrix",
+        "n:n",
+        "0",
+        start="over(i, 1, n, j, 1, n, i == j)",
+        shape="n n",
+        constraint="covariance",
+        only="internal",
+    ),
 )
 
-DISTRIBUTIONS = {d.name: d for d in (*_CONTINUOUS, *_DISCRETE, *_OBSERVABLE, *_MULTIVARIATE, *_RELIABILITY, *_INTERNAL)}
+_GROUPS = (_CONTINUOUS, _DISCRETE, _OBSERVABLE, _MULTIVARIATE, _SPATIAL, _RELIABILITY, _INTERNAL)
+DISTRIBUTIONS = {entry.name: entry for group in _GROUPS for entry in group}
 
 # OpenBUGS takes weights as they are, and a simplex needs no normalising.
 for _name, _logpdf in (("dcat", "xlogy(1, p[x])"), ("dmulti", "loggam(n + 1) + sum(xlogy(x, p) - loggam(x + 1))")):

@@ -124,11 +124,11 @@ class Builder:
             case Ref(name, ()):
                 return inner(parse_formula(where[name]))
             case Ref(name, indices):
-                array = values[name]
+                array = inner(Ref(name))
                 assert isinstance(array, Over)
                 return array.at(*map(inner, indices))
             case Call("over", (*ranges, body)):
-                fresh, scope, loops = fresh_counters(*values.values()), dict(values), []
+                fresh, scope, loops = fresh_counters(*values.values()), dict(values), list[Loop]()
                 for counter, lower, upper in zip(ranges[::3], ranges[1::3], ranges[2::3]):
                     assert isinstance(counter, Ref)
                     loops.append(Loop(next(fresh), inner(lower), inner(upper)))
@@ -144,7 +144,7 @@ class Builder:
             case Call(kind, (*leading, Call(family, args))) if kind in LEADING_ARGUMENTS:
                 return self.call(f"{family}:{kind}", *map(inner, (*leading, *args)))
             case Call(name, args) if name in DISTRIBUTIONS:
-                return Call(name, tuple(map(inner, args)))
+                return Call(name, tuple(self.indexable(inner(arg)) for arg in args))
             case Call(name, args):
                 return folded(self.call(name, *map(inner, args)))
         raise AssertionError(expr)
@@ -183,7 +183,10 @@ def extents(array: Expr) -> list[Expr]:
         distribution = DISTRIBUTIONS[family]
         values = dict(zip(distribution.parameters, array.args))
         return [PLAIN.formula(extent, values) for extent in distribution.shape.split()]
-    return extents(array.args[0])[: FUNCTIONS[array.name].rank]
+    function = FUNCTIONS[array.name]
+    if function.shape:
+        return [extents(array.args[function.parameters.index(name)])[0] for name in function.shape.split()]
+    return extents(array.args[0])[: function.rank]
 
 
 def whole_array(name: str, sizes: Sequence[Expr]) -> Expr:

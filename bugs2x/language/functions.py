@@ -31,6 +31,8 @@ class Function:
     only: Dialect | Literal["internal"] | None = None
     jumps: bool = False
     stan_vectorises: bool = True
+    shape: str = ""
+    """The extents of the result, where they are not the first argument's."""
 
     @property
     def parameters(self) -> list[str]:
@@ -115,6 +117,9 @@ _OPENBUGS = (
         only="openbugs",
     ),
     Function("geometric.mean", "v[]", "exp(mean(log(v)))", only="openbugs"),
+    Function("cut", "x", "x", result="like", only="openbugs"),
+    Function("min.bound", "C[] adj[] num[] M[]", "1 / min(spectrum(M, C, adj, num))", only="openbugs"),
+    Function("max.bound", "C[] adj[] num[] M[]", "1 / max(spectrum(M, C, adj, num))", only="openbugs"),
     Function(
         "eigen.vals",
         "M[,]",
@@ -138,10 +143,14 @@ _JAGS = (
     _comparison("&&", "logical_and"),
     _comparison("||", "logical_or"),
     Function("ifelse", "c a b", numpy="np.where({0}, {1}, {2})", result="like", only="jags"),
-    Function("mexp", "M[,]", "", "matrix_exp({0})", "scipy.linalg.expm({0})", "pt.linalg.expm({0})", rank=2, only="jags"),
+    Function(
+        "mexp", "M[,]", "", "matrix_exp({0})", "scipy.linalg.expm({0})", "pt.linalg.expm({0})", rank=2, only="jags"
+    ),
     Function("t", "M[,]", "over(j, 1, ncol(M), i, 1, length(M), M[i, j])", only="jags"),
-    Function("rep", "v[] times", "over(k, 1, length(v) * times, v[k - length(v) * quotient(k - 1, length(v))])", only="jags"),
-)  # fmt: skip
+    Function(
+        "rep", "v[] times", "over(k, 1, length(v) * times, v[k - length(v) * quotient(k - 1, length(v))])", only="jags"
+    ),
+)
 
 
 def _internal(
@@ -232,7 +241,26 @@ _INTERNAL = (
     _internal("logsumexp.safe", "v[]", "logsumexp(v)", "log_sum_exp_safe({0})"),
     _internal("softmax", "v[]", stan="softmax({0})", rank=1),
     _internal("cholesky", "M[,]", stan="cholesky_decompose({0})", numpy="np.linalg.cholesky({0})", rank=2),
-    _internal("quadratic", "M[,] v[]", "sum(over(i, 1, length(v), v[i] * sum(over(j, 1, length(v), M[i, j] * v[j]))))"),
+    _internal(
+        "quadratic",
+        "M[,] v[]",
+        "sum(over(i, 1, length(v), v[i] * sum(over(j, 1, length(v), M[i, j] * v[j]))))",
+        "quad_form({0}, {1})",
+        "quadratic({0}, {1})",
+        "quadratic({0}, {1})",
+    ),
+    # A number below 1, which stands in for larger ones in a branch that is not taken.
+    _internal("inside", "x", "ifelse(x < 1, x, 0)"),
+    # The sum, over the subsets of n elements, of their products.
+    _internal("subsets", "w[] n", "", "subsets({0}, {1})", "subsets({0}, {1})", "subsets({0}, {1})"),
+    # The eigenvalues of a proper CAR's matrix of weights.
+    _internal("spectrum", "M[] C[] adj[] num[]", "", "spectrum({all})", "spectrum({all})", rank=1),
+    # The functionals take a function as an array over a counter that runs from 1 to 1. In it, `dummy(counter, 0)` is
+    # the variable of integration, and `dummy(counter, k)` the k-th state of an ODE.
+    _internal("dummy", "counter k", numpy="dummy"),
+    _internal("integral", "f[] a b", numpy="integral({all})"),
+    _internal("solution", "f[] a b", numpy="solution({all})"),
+    Function("ode", "f[,] start[] times[] t0", numpy="ode({all})", rank=2, only="internal", shape="times start"),
     _internal(
         "mahalanobis",
         "V[,] v[]",
@@ -255,4 +283,13 @@ ALIASES = {f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "c
 INVERSE_LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"}
 REDUCTIONS = {"sum": 0.0, "prod": 1.0, "max": float("-inf"), "min": float("inf"), "logsumexp": float("-inf")}
 """Each with its value on no elements."""
-INTEGER_ARGUMENTS = {"ranked": (1,), "pick": (0,), "owner": (0, 1), "pieces": (0, 1), "besselk": (0,)}
+FUNCTIONALS = ("integral", "solution", "ode")
+INTEGER_ARGUMENTS = {
+    "ranked": (1,),
+    "pick": (0,),
+    "owner": (0, 1),
+    "pieces": (0, 1),
+    "besselk": (0,),
+    "subsets": (1,),
+    "spectrum": (2, 3),
+}

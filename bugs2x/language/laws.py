@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 
+from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import INFINITY, MINUS_INFINITY, ONE, both, minus
 from bugs2x.language.distributions import DISTRIBUTIONS, DOMAINS, Distribution
 from bugs2x.language.formulas import PLAIN, call, formula, function_named
@@ -23,6 +24,11 @@ class Law:
     @property
     def arguments(self) -> dict[str, Expr]:
         return dict(zip(self.distribution.parameters, self.args))
+
+    @property
+    def counts(self) -> list[Expr]:
+        """The arguments that are integers."""
+        return [arg for arg, is_integer in zip(self.args, self.distribution.takes_integers) if is_integer]
 
     def formula(self, text: str, **values: Expr) -> Expr:
         return PLAIN.formula(text, self.arguments | values, self.distribution.where)
@@ -45,6 +51,8 @@ class Law:
 
     def log_mass(self, lower: Expr | None, upper: Expr | None) -> Expr:
         """Of the values between the bounds, ends included."""
+        if self.name == "dflat":
+            return formula("log(b - a)", a=lower, b=upper) if lower and upper else Number(0)
         if lower is None:
             return Number(0) if upper is None else self.apply("logcdf", upper)
         below = minus(lower, ONE) if self.distribution.discrete else lower
@@ -67,6 +75,8 @@ class Law:
         """A random value between the bounds, ends included."""
         if lower is None and upper is None:
             return self.apply("rng")
+        if self.name == "dflat" and lower and upper:
+            return Law("dunif", (lower, upper)).draw()
         return self._inverted(formula("rng(dunif(0, 1))"), lower, upper)
 
     def _inverted(self, u: Expr, lower: Expr | None, upper: Expr | None) -> Expr:
@@ -78,7 +88,9 @@ class Law:
 
     def _conditions(self) -> list[Expr]:
         pairs = zip(self.args, self.distribution.domains)
-        return [formula(DOMAINS[domain][0], x=call("min", value)) for value, domain in pairs if domain]
+        return [
+            formula(DOMAINS[domain][0], x=call("min", value)) for value, domain in pairs if domain not in ("", "index")
+        ]
 
     def supports(self, x: Expr) -> Expr | None:
         above = self.lower and formula("min(x) >= end", x=x, end=self.lower)
@@ -97,6 +109,8 @@ class Law:
         (x,) = leading
         if kind == "quantile":
             return self.formula(entry.quantile, u=x) if entry.quantile else self._inverted(x, None, None)
+        if not entry.logpdf:
+            raise Unsupported(f"{entry.name} has no density in closed form, so it can only be simulated", x.span)
         if kind in ("logcdf", "logccdf"):
             return self._tail(kind, x)
         valid = reduce(both, (condition for condition in self._conditions() if condition != ONE), self.supports(x))

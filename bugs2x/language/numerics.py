@@ -52,6 +52,73 @@ def mahalanobis(covariance: Array, v: Array) -> Array:
     return np.sum(v * np.linalg.solve(covariance, v[..., None])[..., 0], axis=-1)
 
 
+def quadratic(matrix: Array, v: Array) -> Array:
+    """v' matrix v."""
+    return (v * (matrix @ v[..., None])[..., 0]).sum(axis=-1)
+
+
+def subsets(w: Array, n: Array) -> Array:
+    """The sum, over the subsets of n elements of w, of their products."""
+    total, ending = 1.0 * (n == 0), w
+    for size in range(1, int(np.max(n)) + 1):
+        total = total + (n == size) * ending.sum(axis=-1)
+        ending = w * (ending.cumsum(axis=-1) - ending)
+    return total
+
+
+def spectrum(variances: Array, weights: Array, adj: Array, num: Array) -> Array:
+    """The eigenvalues of a proper CAR's matrix of weights."""
+    m, num = np.ravel(variances), np.ravel(num).astype(int)
+    i, j = np.repeat(np.arange(num.size), num), np.ravel(adj).astype(int) - 1
+    symmetric = np.zeros((num.size, num.size))
+    symmetric[i, j] = np.ravel(weights) * np.sqrt(m[j] / m[i])
+    return np.linalg.eigvalsh(symmetric).reshape(np.shape(variances))
+
+
+def integral(f: Callable[..., Array], a: Array, b: Array) -> Array:
+    """By the tanh-sinh rule, halving the step until the result settles."""
+    total = estimate = 0.0
+    for level in range(13):
+        step, earlier = 0.5**level, estimate
+        for t in np.arange(-3 + step * (level > 0), 3 + step / 2, step * (1 + (level > 0))):
+            share = scipy.special.expit(-np.pi * np.sinh(abs(t)))
+            x = np.asarray(a + (b - a) * share if t < 0 else b - (b - a) * share)
+            total = total + np.pi * np.cosh(t) * share * (1 - share) * np.where((x == a) | (x == b), 0, f(x))
+        estimate = (b - a) * step * total
+        if level > 3 and not np.any(abs(estimate - earlier) > 1e-9 * abs(estimate)):
+            break
+    return estimate
+
+
+def solution(f: Callable[..., Array], a: Array, b: Array) -> Array:
+    """A root between a and b, by bisection; NaN where f has one sign at both."""
+    low, high = np.asarray(a, float), np.asarray(b, float)
+    sign, has_root = np.sign(f(low)), f(low) * f(high) <= 0
+    for _ in range(70):
+        middle = np.asarray((low + high) / 2)
+        is_beyond = sign * f(middle) > 0
+        low, high = np.where(is_beyond, middle, low), np.where(is_beyond, high, middle)
+    return np.where(has_root, high, np.nan)
+
+
+def ode(rates: Callable[..., Array], start: Array, times: Array, t0: Array) -> Array:
+    """The states, a row for each time. All the systems are solved as one, an interval at a time."""
+    t0, start = np.asarray(t0, float), np.asarray(start, float)
+    state, rows = start + 0 * rates(t0, start) * times[..., :1], []
+    options = {"method": "LSODA", "rtol": 1e-9, "atol": 1e-11, "t_eval": [1]}
+    options |= dict.fromkeys(("lband", "uband"), state.shape[-1] - 1)
+
+    def scaled(share: Array, flat: Array, begin: Array, length: Array) -> Array:
+        change = rates(np.asarray(begin + share * length), flat.reshape(state.shape))
+        return np.broadcast_to(np.expand_dims(length, -1) * change, state.shape).ravel()
+
+    for end in np.moveaxis(times, -1, 0):
+        solved = scipy.integrate.solve_ivp(scaled, (0, 1), state.ravel(), args=(t0, end - t0), **options)
+        state, t0 = np.reshape(solved.y, state.shape), end
+        rows.append(state)
+    return np.stack(rows, axis=-2)
+
+
 def owner(lengths: Array, k: Array) -> Array:
     """Which of the runs with these lengths holds the k-th item."""
     ends = np.cumsum(lengths, axis=-1)
@@ -70,6 +137,16 @@ def pieces(adj: Array, num: Array) -> Array:
 def draw_index(rng: np.random.Generator, log_weights: Array, size: Array) -> Array:
     """A category from 1, with probabilities proportional to exp(log_weights)."""
     return 1 + np.argmax(log_weights + rng.gumbel(size=(*size, log_weights.shape[-1])), axis=-1)
+
+
+def draw_subset(rng: np.random.Generator, weights: Array, n: Array, size: Array) -> Array:
+    """Ones at n places, which are picked one at a time with these weights."""
+    waits = rng.exponential(size=(*size, weights.shape[-1])) / weights
+    return 1 * (waits.argsort(axis=-1).argsort(axis=-1) < np.expand_dims(n, -1))
+
+
+def draw_stable(rng: np.random.Generator, a: Array, b: Array, location: Array, scale: Array, size: Array) -> Array:
+    return scipy.stats.levy_stable.rvs(a, b, location, scale, size=size, random_state=rng)
 
 
 def draw_dirichlet(rng: np.random.Generator, alpha: Array, size: Array) -> Array:

@@ -12,13 +12,18 @@ from bugs2x.passes.bounds import bounds
 from bugs2x.passes.centring import centring, other_centring
 from bugs2x.passes.complete import complete
 from bugs2x.passes.constraints import constraints
+from bugs2x.passes.cuts import cuts
 from bugs2x.passes.dirichlet import dirichlet
 from bugs2x.passes.eliminate import eliminate
+from bugs2x.passes.hoist import hoist
 from bugs2x.passes.links import links
+from bugs2x.passes.ordering import ordering
 from bugs2x.passes.parameters import declare_bounds, declare_fixed_bounds, join_parameters, own_variables, untie
 from bugs2x.passes.prune import prune
+from bugs2x.passes.rejection import rejection
 from bugs2x.passes.scales import scales
 from bugs2x.passes.staging import Staged, stage
+from bugs2x.passes.zero_sums import zero_sums
 from bugs2x.passes.zeros import guard_counts, guard_products
 
 Style = Literal["literal", "idiomatic", "fast"]
@@ -31,6 +36,9 @@ def vectorise(model: Model) -> Model:
 
 PASSES: tuple[Pass, ...] = (
     prune,
+    cuts,
+    rejection,
+    ordering,
     complete,
     constraints,
     dirichlet,
@@ -41,6 +49,8 @@ PASSES: tuple[Pass, ...] = (
     guard_counts,
     eliminate,
     centring,
+    zero_sums,
+    hoist,
     join_parameters,
     untie,
     own_variables,

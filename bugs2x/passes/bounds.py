@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import reduce
 
 from bugs2x.analysis.graph import Access, Graph, depends_on, sources
+from bugs2x.analysis.inlining import definition, membership, solve
 from bugs2x.analysis.model import Draw, Editor, Model, Role, Statement, Term
 from bugs2x.analysis.roles import simulation
 from bugs2x.analysis.types import is_integer
 from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import ONE, ZERO, Counter, both, free_counters, reduce_over, substitute
 from bugs2x.language.formulas import call, folded, formula
-from bugs2x.passes.inlining import definition, membership, solve
 from bugs2x.reading.syntax import Call, Comments, Expr, Number, Ref
 
 
@@ -25,7 +25,7 @@ def narrowed(draw: Draw, lower: Expr | None, upper: Expr | None) -> Draw:
 
 
 def normaliser(draw: Draw) -> Iterator[Term]:
-    if draw.bounds and draw.bounding == "truncates":
+    if draw.bounds and draw.bounding == "truncates" and (draw.law.name != "dflat" or len(draw.bounds) == 2):
         mass = draw.law.log_mass(draw.lower, draw.upper)
         yield Term(
             value=call("neg", mass), subject=draw.name, note="truncation divides by the mass that is left", **draw.place
@@ -58,10 +58,16 @@ def bounds(model: Model) -> Model:
             return
         draw = _with_whole_bounds(model, statement)
         if draw.bounding == "censors" and depends_on(model, random, draw.loops, *draw.bounds):
-            message = f"a bound of {draw.name} in C(,) or I(,) is unknown: OpenBUGS lets no information flow back to it, and no joint density does that"
+            message = (
+                f"a bound of {draw.name} in C(,) or I(,) is unknown: "
+                "OpenBUGS lets no information flow back to it, and no joint density does that"
+            )
             raise Unsupported(
                 message, draw.span, "use T(,) if the prior is meant to be truncated, or run it in OpenBUGS"
             )
+        if not draw.law.distribution.logpdf and (draw.role is not Role.SIMULATED or draw.bounds):
+            message = f"{draw.law.name} has no density in closed form, so bugs2x can only simulate from it"
+            raise Unsupported(message, draw.span, "run this model in OpenBUGS")
         match draw.role:
             case Role.OBSERVED:
                 yield _observation(model, draw)

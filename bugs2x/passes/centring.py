@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Graph, depends_on
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Role, Statement, Term
 from bugs2x.language.algebra import ONE, ZERO, rename
@@ -12,6 +13,7 @@ from bugs2x.language.formulas import call, formula
 from bugs2x.language.laws import Law, split_call
 from bugs2x.reading.syntax import Call, Comments
 
+MANY = 20
 _SCALES = {"dnorm": "sigma(tau)", "dt": "sigma(tau)", "dlogis": "1 / tau", "ddexp": "1 / tau"}
 
 
@@ -30,6 +32,11 @@ def _non_centre(model: Model, *, flipped: bool) -> Model:
 
     def rule(statement: Statement) -> Iterator[Statement]:
         draw = statement
+        if isinstance(draw, Draw) and draw.law.name == "icar.normal" and not flipped:
+            yield from (
+                _standard_field(draw, editor) if depends_on(model, random, draw.loops, draw.law.args[-1]) else [draw]
+            )
+            return
         if not (
             isinstance(draw, Draw)
             and draw.role is Role.PARAMETER
@@ -38,7 +45,7 @@ def _non_centre(model: Model, *, flipped: bool) -> Model:
             and not draw.bounds
             and depends_on(model, random, draw.loops, draw.law.arguments["tau"])
             and draw not in graph.above([draw])
-            and _is_measured_repeatedly(draw, graph) == flipped
+            and (_is_measured_repeatedly(draw, graph) and _are_many(model, draw)) == flipped
         ):
             yield statement
             return
@@ -57,6 +64,23 @@ def _non_centre(model: Model, *, flipped: bool) -> Model:
         editor.corrections.append(Term(value=formula("-log(scale)", scale=scale), subject=draw.name, **draw.place))
 
     return editor.rewrite(rule)
+
+
+def _standard_field(draw: Draw, editor: Editor) -> Iterator[Statement]:
+    law, raw = draw.law, {draw.name: editor.add_like(draw.name, f"{draw.name}.raw")}
+    yield replace(draw, target=rename(draw.target, raw), law=Law(law.name, (*law.args[:-1], ONE)))
+    place, element = draw.place | {"loops": (*draw.loops, *draw.block)}, rename(draw.element, raw)
+    yield Define(target=draw.element, value=law.formula("sigma(tau) * x", x=element), note="non-centred", **place)
+    levels = law.formula("(rank + 1 - sum(num > 0)) / 2 * log(tau)")
+    yield Term(value=levels, subject=draw.name, note="0 unless the map is in several pieces", **draw.place)
+    editor.inverses.append(Define(target=element, value=law.formula("x / sigma(tau)", x=draw.element), **place))
+    jacobian = law.formula("(sum(num > 0) - 1) / 2 * log(tau)")
+    editor.corrections.append(Term(value=jacobian, subject=draw.name, **draw.place))
+
+
+def _are_many(model: Model, draw: Draw) -> bool:
+    """A few effects leave room for their scale to be near 0, where the centred form cannot go and does not say so."""
+    return model.data is None or facts_of(model).domain(draw).size >= MANY
 
 
 def _is_measured_repeatedly(draw: Draw, graph: Graph) -> bool:

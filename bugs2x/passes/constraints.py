@@ -8,13 +8,13 @@ from functools import reduce
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Access, Graph, depends_on, sources
+from bugs2x.analysis.inlining import membership, solve
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Require, Statement, Term
 from bugs2x.analysis.roles import assign_roles
 from bugs2x.language.algebra import ONE, ZERO, affine, both, minus, names_in, substitute
 from bugs2x.language.formulas import call, extents, formula
 from bugs2x.language.laws import Law
 from bugs2x.passes.bounds import narrowed, normaliser
-from bugs2x.passes.inlining import membership, solve
 from bugs2x.reading.syntax import Comments, Expr, Ref
 
 Interval = tuple[Expr | None, Expr | None, Expr | None]
@@ -93,7 +93,8 @@ def _bounded(model: Model, draw: Draw, applies: Expr | None, law: Law, datum: Ex
         parts.append(replace(draw, guard=both(draw.guard, call("not", applies)), bounding="restricts"))
     filled = [part for part in parts if model.data is None or facts_of(model).domain(part).size]
     if len(filled) == 1 and filled[0].guard != draw.guard:
-        message = f"every unobserved {draw.name.removesuffix('.full')} must be bounded on the same side as in the data that this program was made for"
+        name = draw.name.removesuffix(".full")
+        message = f"every unobserved {name} must be bounded on the side that this program was made for"
         extra = [step for step in filled[0].nest() if isinstance(step, Expr) and step not in draw.nest()]
         yield Require(condition=reduce(lambda a, b: call("&&", a, b), extra), message=message, **draw.place)
         parts = [replace(filled[0], guard=draw.guard)]

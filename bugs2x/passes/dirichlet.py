@@ -1,4 +1,4 @@
-"""A Dirichlet with zeros in its parameter, or of varying length, is normalised gamma variables: no simplex type fits it."""
+"""A Dirichlet with zeros in its parameter, or of varying length, is normalised gamma variables, not a simplex type."""
 
 from __future__ import annotations
 

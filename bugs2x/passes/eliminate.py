@@ -13,7 +13,8 @@ from dataclasses import dataclass, replace
 from math import prod
 
 from bugs2x.analysis.facts import facts_of
-from bugs2x.analysis.graph import Access, Graph, accesses, depends_on, sources
+from bugs2x.analysis.graph import Graph, accesses, depends_on
+from bugs2x.analysis.inlining import NotInlinable, inlined
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Role, Statement, Term, numbered
 from bugs2x.analysis.schedule import bound_over, widest
 from bugs2x.analysis.validate import check_indices
@@ -36,11 +37,10 @@ from bugs2x.language.algebra import (
     shifted_counter,
     substitute,
 )
-from bugs2x.language.formulas import call, formula
+from bugs2x.language.formulas import formula
 from bugs2x.language.laws import Law, split_call
-from bugs2x.passes.inlining import NotInlinable, inlined
 from bugs2x.passes.parameters import flattened
-from bugs2x.reading.syntax import Call, Comments, Expr, Ref
+from bugs2x.reading.syntax import Call, Expr, Ref
 
 MOST_CELLS = 20_000_000
 ADVICE = "run it with --engine jags"
@@ -115,7 +115,7 @@ class _Elimination:
             buckets = [bucket for latent in left.values() if (bucket := self._bucket(latent))]
             if not buckets:
                 first = next(iter(left.values())).draws[0]
-                message = f"bugs2x cannot sum out {', '.join(left)}: one density depends on several of its elements, as in a chain"
+                message = f"bugs2x cannot sum out {', '.join(left)}: one density depends on several of its elements"
                 raise Unsupported(message, first.span, ADVICE)
             best = min(buckets, key=lambda bucket: (len(bucket.others), -len(bucket.latent.axes)))
             self._sum_out(best)

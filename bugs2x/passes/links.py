@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from bugs2x.analysis.graph import Access, sources
+from bugs2x.analysis.inlining import definition
 from bugs2x.analysis.model import Draw, Editor, Model, Role, Statement
 from bugs2x.language.algebra import Counter, Over, free_counters, rewrite
 from bugs2x.language.distributions import DISTRIBUTIONS
 from bugs2x.language.formulas import folded
 from bugs2x.language.functions import INVERSE_LINKS
 from bugs2x.language.laws import Law
-from bugs2x.passes.inlining import definition
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
 
 _LINKS = {inverse: link for link, inverse in INVERSE_LINKS.items()}

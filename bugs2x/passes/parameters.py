@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bugs2x.analysis.graph import Graph, depends_on
+from bugs2x.analysis.inlining import NotInlinable, inlined
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Role, Statement, Term, Variable
 from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import (
@@ -26,7 +27,6 @@ from bugs2x.language.algebra import (
 from bugs2x.language.formulas import call, formula, whole_array
 from bugs2x.language.laws import Law
 from bugs2x.passes.bounds import density
-from bugs2x.passes.inlining import NotInlinable, inlined
 from bugs2x.reading.syntax import Call, Comments, Expr, Number, Ref
 
 FLAT = Law("dflat", ())
@@ -40,11 +40,11 @@ def flattened(draw: Draw) -> Iterator[Statement]:
             yield replace(free, law=FLAT, target=draw.element, loops=(*draw.loops, *draw.block))
         case "simplex":
             yield replace(free, law=Law("ddirch", (Over(draw.block, ONE),)))
-        case _:
-            raise Unsupported(
-                f"bugs2x cannot give {draw.name} a prior that depends on itself or on a discrete node", draw.span
-            )
-    if draw.law != FLAT:
+        case "covariance":
+            yield replace(free, law=Law("dflat.matrix", (draw.block[0].length,)))
+        case "zero sum":
+            yield replace(free, law=Law("dzero.sum", (draw.block[-1].length,)))
+    if draw.law.distribution.logpdf != "0":
         yield density(draw)
 
 
@@ -61,20 +61,19 @@ def _is_box(draw: Draw) -> bool:
 
 
 def join_parameters(model: Model) -> Model:
-    """Statements that share out one variable, such as the start and the steps of a random walk, become one parameter."""
+    """Statements that share out one variable, such as the start and the steps of a walk, become one parameter."""
     replaced: dict[Statement, list[Statement]] = {}
     for name, writers in model.writers.items():
         draws = [w for w in writers if isinstance(w, Draw) and not w.block and w.is_rectangular]
         ends = {(draw.lower, draw.upper) for draw in draws}
         variable = model.variables[name]
-        if len(draws) == len(writers) > 1 and len(ends) == 1 and not variable.starts_from and _tile(draws, variable):
-            if all(isinstance(end, Number) for end in draws[0].bounds):
-                replaced |= {draw: list(flattened(draw))[1:] for draw in draws}
-                whole = whole_array(name, variable.sizes)
-                assert isinstance(whole, Over)
-                replaced[draws[0]].insert(
-                    0, replace(draws[0], target=whole.body, loops=whole.loops, law=FLAT, comments=Comments())
-                )
+        is_uniform = len(ends) == 1 and all(isinstance(end, Number) for end in draws[0].bounds)
+        if len(draws) == len(writers) > 1 and is_uniform and not variable.starts_from and _tile(draws, variable):
+            replaced |= {draw: list(flattened(draw))[1:] for draw in draws}
+            whole = whole_array(name, variable.sizes)
+            assert isinstance(whole, Over)
+            joined = replace(draws[0], target=whole.body, loops=whole.loops, law=FLAT, comments=Comments())
+            replaced[draws[0]].insert(0, joined)
     return Editor(model).rewrite(lambda statement: replaced.get(statement, [statement]))
 
 

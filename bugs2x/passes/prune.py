@@ -8,7 +8,7 @@ from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Require
 
 def prune(model: Model) -> Model:
     graph = Graph.of(model)
-    random, wanted = graph.random(), set(model.outputs.values())
+    random, wanted = graph.random(), {*model.outputs.values(), model.accepted}
 
     def is_root(statement: Statement) -> bool:
         if isinstance(statement, Term) or (isinstance(statement, Draw) and statement.role is Role.OBSERVED):

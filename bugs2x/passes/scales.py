@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from bugs2x.analysis.graph import Access, sources
+from bugs2x.analysis.inlining import definition, membership, solve
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Statement
 from bugs2x.language.algebra import ZERO, Loop, substitute
 from bugs2x.language.formulas import call, function_named
 from bugs2x.language.laws import Law
-from bugs2x.passes.inlining import definition, membership, solve
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
 
 
@@ -57,9 +57,10 @@ def _named_root(model: Model, tau: Expr, loops: tuple[Loop, ...]) -> Expr | None
                     isinstance(tau, Ref)
                     and of.name == tau.name
                     and (values := solve(of, define.counters, tau)) is not None
+                    and len(model.writers[define.name]) == 1
+                    and membership(define, of, values, tau, loops) is None
                 ):
-                    if len(model.writers[define.name]) == 1 and membership(define, of, values, tau, loops) is None:
-                        return substitute(define.target, values)
+                    return substitute(define.target, values)
     return None
 
 

@@ -95,7 +95,7 @@ def _stages(model: Model) -> dict[Statement, Stage]:
         if is_simulation(statement):
             assert isinstance(statement, Relation)
             raise Unsupported(
-                f"bugs2x cannot separate the elements of {statement.name} that are simulated from those that the density reads",
+                f"bugs2x cannot tell the simulated elements of {statement.name} from those that the density reads",
                 statement.span,
             )
     stages = {

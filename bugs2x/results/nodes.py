@@ -9,6 +9,7 @@ from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Graph
 from bugs2x.analysis.model import Draw, Model, Relation, Role, Statement
 from bugs2x.errors import Unsupported
+from bugs2x.inputs import Loaded
 from bugs2x.passes import prepare
 from bugs2x.passes.constraints import constraints
 from bugs2x.targets.bugs.expressions import text_of
@@ -65,7 +66,8 @@ class Report:
     __repr__ = __str__
 
 
-def report(model: Model) -> Report:
+def report(loaded: Loaded) -> Report:
+    model = loaded.model
     remarks, reworked = [], set[str]()
     for target, title in (("stan", "Stan"), ("pymc", "PyMC")):
         try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, count
@@ -31,6 +31,8 @@ class Program:
     notes: tuple[str, ...] = ()
     files: dict[str, str] = field(default_factory=dict)
     """The text of the files that go with it, by their ending, where they are not JSON."""
+    origins: Sequence[Statement | None] = ()
+    """For each line of the code, the statement that it prints."""
 
     def __str__(self) -> str:
         return self.code
@@ -111,6 +113,29 @@ def laws_in(statement: Statement, kinds: Collection[str]) -> Iterator[Law]:
     for call in calls_in(*statement.expressions):
         if (parts := split_call(call)) and parts[1] in kinds:
             yield parts[0]
+
+
+class Origins:
+    """Lines carry the number of their statement, after a control character, until the program is put together."""
+
+    MARK = "\x1f"
+
+    def __init__(self) -> None:
+        self._statements: list[Statement] = []
+
+    def marked(self, lines: Iterable[str], statement: Statement) -> list[str]:
+        self._statements.append(statement)
+        return [f"{line}{self.MARK}{len(self._statements) - 1}" for line in lines]
+
+    @classmethod
+    def folded(cls, lines: Iterable[str], fold: Callable[[str], list[str]]) -> list[str]:
+        parted = (line.partition(cls.MARK) for line in lines)
+        return [part + mark + number for text, mark, number in parted for part in fold(text)]
+
+    def split(self, code: str) -> tuple[str, list[Statement | None]]:
+        parted = [line.partition(self.MARK) for line in code.split("\n")]
+        origins = [self._statements[int(number)] if number else None for _, _, number in parted[:-1]]
+        return "\n".join(text for text, _, _ in parted), origins
 
 
 class Names:

@@ -89,3 +89,18 @@ def pt_interpolate(e, x, y):
 
 def pt_mahalanobis(covariance, v):
     return pt.sum(v * pt.linalg.solve(covariance, v, assume_a="pos", b_ndim=1), axis=-1)
+
+
+def by_rejection(simulate):
+    """Simulates until there are enough draws that give the data."""
+
+    def generate(draws, data, rng, n_draws=4000):
+        batches, found = [], 0
+        while found < n_draws:
+            nodes = simulate(draws, data, rng, n_draws)
+            kept = nodes.pop("_accepted") == 1
+            batches.append({name: values[kept] for name, values in nodes.items()})
+            found += kept.sum()
+        return {name: np.concatenate([batch[name] for batch in batches])[:n_draws] for name in batches[0]}
+
+    return generate

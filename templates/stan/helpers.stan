@@ -79,3 +79,50 @@ int pieces(array[] int adj, array[] int num) {
   }
   return found;
 }
+
+// The sum, over the subsets of n elements of w, of their products.
+real subsets(vector w, int n) {
+  vector[size(w)] ending = w;
+  for (k in 2:n) {
+    ending = w .* (cumulative_sum(ending) - ending);
+  }
+  return n == 0 ? 1 : sum(ending);
+}
+
+// Ones at n places, which are picked one at a time with these weights.
+array[] int subset_rng(vector w, int n) {
+  array[size(w)] int picked = rep_array(0, size(w));
+  vector[size(w)] left = w;
+  for (turn in 1:n) {
+    int k = categorical_rng(left / sum(left));
+    picked[k] = 1;
+    left[k] = 0;
+  }
+  return picked;
+}
+
+// The stable law in its S1 form, by the method of Chambers, Mallows and Stuck.
+real stable_rng(real alpha, real beta, real location, real scale) {
+  real u = uniform_rng(-pi() / 2, pi() / 2);
+  real w = exponential_rng(1);
+  if (alpha == 1) {
+    real lean = pi() / 2 + beta * u;
+    return location + scale * 2 / pi() * (lean * tan(u) - beta * log(pi() / 2 * w * cos(u) / lean / scale));
+  }
+  real skew = beta * tan(pi() * alpha / 2);
+  real angle = alpha * u + atan(skew);
+  return location + scale * ((1 + skew^2)^0.5 / cos(u))^(1 / alpha) * sin(angle)
+      * (cos(u - angle) / w)^(1 / alpha - 1);
+}
+
+// The eigenvalues of a proper CAR's matrix of weights.
+vector spectrum(vector variances, vector weights, array[] int adj, array[] int num) {
+  matrix[size(num), size(num)] symmetric = rep_matrix(0, size(num), size(num));
+  array[size(num)] int ends = cumulative_sum(num);
+  for (i in 1:size(num)) {
+    for (k in (ends[i] - num[i] + 1):ends[i]) {
+      symmetric[i, adj[k]] = weights[k] * sqrt(variances[adj[k]] / variances[i]);
+    }
+  }
+  return eigenvalues_sym(symmetrize_from_lower_tri(symmetric));
+}

@@ -1,16 +1,17 @@
-"""PyMC modules: `build(data)` makes the model, and `generate(draws, data, rng)` the rest of the nodes from its draws."""
+"""PyMC modules: `build(data)` makes the model, and `generate(draws, data, rng)` the other nodes from its draws."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
 
+from bugs2x.analysis.jumps import jumps_in
 from bugs2x.analysis.model import Define, Draw, Relation, Require
 from bugs2x.analysis.schedule import Step, statements_in
 from bugs2x.language.algebra import names_in
 from bugs2x.passes.staging import Stage, Staged
 from bugs2x.targets.code import indented
-from bugs2x.targets.program import Names, Program, data_of, heading, render
+from bugs2x.targets.program import Names, Origins, Program, data_of, heading, render
 from bugs2x.targets.pymc.arrays import ArrayPrinter, shape_text
 from bugs2x.targets.pymc.functions import RESERVED, functions_for
 from bugs2x.targets.pymc.layout import INDENT, folded
@@ -22,19 +23,25 @@ def to_pymc(staged: Staged) -> Program:
     printer = ArrayPrinter(model.variables, names)
     build = _build(staged, printer) if staged.steps[Stage.DENSITY] else []
     generate = _generate(staged, printer)
-    helpers = functions_for(printer.own_functions, "\n".join([*build, *generate]))
+    helpers = functions_for(
+        printer.own_functions, "\n".join([*build, *generate, "by_rejection()" * bool(model.accepted)])
+    )
     used = re.sub(r"#.*", "", "\n".join([*build, *generate, *helpers]))
     code = render(
         "pymc/module.py.j2",
-        heading=heading(model, has_density=bool(build)),
+        heading=heading(model, has_density=bool(build or model.accepted)),
+        rejects=bool(model.accepted),
+        sliced=[names.of[name] for name in dict.fromkeys(name for jump in jumps_in(model) for name in jump.parameters)],
         imports={name: bool(re.search(rf"(?<![\w.]){name}\.", used)) for name in ("pytensor", "pt", "scipy")},
         helpers=helpers,
-        build=[part for line in indented(build, INDENT) for part in folded(line)],
-        generate=[part for line in indented(generate, INDENT) for part in folded(line)],
+        build=Origins.folded(indented(build, INDENT), folded),
+        generate=Origins.folded(indented(generate, INDENT), folded),
         has_parameters=any(isinstance(step, Draw) for step in staged.steps[Stage.DENSITY]),
         has_data=bool(staged.variables_in(Stage.DATA)),
     )
-    return Program("pymc", code, data_of(model, names.of, staged.variables_in(Stage.DATA)), names.of, model.notes)
+    code, origins = printer.origins.split(code)
+    data = data_of(model, names.of, staged.variables_in(Stage.DATA))
+    return Program("pymc", code, data, names.of, model.notes, origins=origins)
 
 
 def _needed(staged: Staged, steps: Sequence[Step], names: set[str]) -> tuple[list[Step], set[str]]:
@@ -88,6 +95,7 @@ def _generate(staged: Staged, printer: ArrayPrinter) -> list[str]:
     names, printer.tensors = printer.names, set()
     printer.drawn = {*staged.variables_in(Stage.DENSITY), *staged.variables_in(Stage.GENERATED)}
     outputs = {node: name for node, name in staged.model.outputs.items() if name in printer.drawn}
+    outputs |= {"_accepted": staged.model.accepted} if staged.model.accepted else {}
     steps, needed = _needed(staged, [step for steps in staged.steps.values() for step in steps], set(outputs.values()))
     checks = (
         [] if staged.steps[Stage.DENSITY] else [step for step in staged.steps[Stage.FIXED] if isinstance(step, Require)]
@@ -108,7 +116,7 @@ def _generate(staged: Staged, printer: ArrayPrinter) -> list[str]:
 def _without_unused(lines: list[str]) -> list[str]:
     """Drops the sizes that whole-array code turns out not to need."""
     for line in reversed(lines):
-        if match := re.fullmatch(r"(\w+) = (?:int|len|np\.(?:min|max|sum))\(.*\)", line):
+        if match := re.fullmatch(r"(\w+) = (?:int|len|np\.(?:min|max|sum))\(.*\)", line.partition(Origins.MARK)[0]):
             rest = [other for other in lines if other is not line]
             if not re.search(rf"(?<![\w.\"]){match[1]}\b(?!=)", re.sub("#.*", "", "\n".join(rest))):
                 lines = rest

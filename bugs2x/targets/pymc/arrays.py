@@ -32,11 +32,11 @@ from bugs2x.language.algebra import (
 )
 from bugs2x.language.distributions import DISTRIBUTIONS
 from bugs2x.language.formulas import PLAIN, function_named, spelling
-from bugs2x.language.functions import INTEGER_ARGUMENTS, REDUCTIONS
+from bugs2x.language.functions import FUNCTIONALS, INTEGER_ARGUMENTS, REDUCTIONS
 from bugs2x.language.laws import Law, expand, is_random, split_call
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
 from bugs2x.targets.code import OPERATORS, Binding, Code, infix, number
-from bugs2x.targets.program import Names
+from bugs2x.targets.program import Names, Origins
 
 OWN_SUFFIXES = {"logpdf": "logp", "logsafe": "logp", "logcdf": "logcdf", "logccdf": "logccdf"}
 
@@ -67,7 +67,7 @@ class Local:
 
 class ArrayPrinter:
     def __init__(self, variables: dict[str, Variable], names: Names) -> None:
-        self.variables, self.names = variables, names
+        self.variables, self.names, self.origins = variables, names, Origins()
         self.tensors: set[str] = set()
         self.drawn: set[str] = set()
         """The variables that have a leading axis of draws."""
@@ -182,7 +182,9 @@ class ArrayPrinter:
 
     def _counted(self, counter: str, offset: Expr) -> Code:
         axis = self.axis_of(counter)
-        assert axis is not None and (loop := self.axes[axis].loop)
+        assert axis is not None
+        loop = self.axes[axis].loop
+        assert loop
         start, stop = plus(loop.lower, offset), plus(loop.upper, plus(offset, ONE))
         ends = [stop] if start == ZERO else [start, stop]
         return self._aligned(f"np.arange({', '.join(self.integer(end).text for end in ends)})", axis + 1, is_flat=True)
@@ -272,7 +274,7 @@ class ArrayPrinter:
                     Binding.POWER,
                 )
             case Call("&&" | "||" as symbol, args):
-                codes = [(self.condition(arg), isinstance(arg, Call) and arg.name == symbol) for arg in args]
+                codes = [(self._logical(arg, library), isinstance(arg, Call) and arg.name == symbol) for arg in args]
                 operands = (code.text if is_same else code.within(Binding.ATOM) for code, is_same in codes)
                 return Code(f" {symbol[0]} ".join(operands), Binding.CHOICE, "bool")
             case Call("==" | "!=" as symbol, (a, b)) if library == "pt":
@@ -291,6 +293,10 @@ class ArrayPrinter:
                 return Code(f"{name[:3]}({self.value(a)}, {self.value(b)})")
             case Call("int", _):
                 return self.integer(call)
+            case Call("dummy", (Counter(counter), k)):
+                return self._dummy(counter, k)
+            case Call(name) if name in FUNCTIONALS:
+                return self._functional(call)
             case Call("row"):
                 return Code(f"np.arange(1, {self.axes[-1].length} + 1)")
             case Call("pick", (Counter(k), *items)) if self._is_last_axis(k, len(items)) and not self.axes_of(*items):
@@ -317,11 +323,40 @@ class ArrayPrinter:
             return self._of_law(call, *parts)
         function = function_named(call.name)
         spelt = function.numpy if library == "np" else function.pytensor or function.numpy.replace("np.", "pt.")
+        if library == "pt" and call.name == "spectrum":
+            raise NoGradient("the weights of car.proper")
         if not spelt:
             return self._code(expand(call))
         integers = INTEGER_ARGUMENTS.get(call.name, ())
         printed = [self.argument(arg, integer=n in integers).text for n, arg in enumerate(call.args)]
         return Code(spelt.format(*printed, all=", ".join(printed)))
+
+    def _logical(self, expr: Expr, library: str) -> Code:
+        """PyTensor refuses Python's own True and False."""
+        code = self.condition(expr)
+        is_plain = library == "pt" and not self.is_tensor(expr) and not self.axes_of(expr)
+        return Code(f"np.bool_({code})") if is_plain else code
+
+    def _dummy(self, counter: str, k: Expr) -> Code:
+        if k == ZERO:
+            return self._code(Counter(counter))
+        state = self.scope[f"{counter} state"]
+        if not self.axes_of(k):
+            return self._aligned(f"{state.name}[..., {self.integer(minus(k, ONE))}]", state.depth, is_flat=False)
+        return Code(f"element({state.name}[...{', None' * (len(self.axes) - state.depth)}, :], {self.integer(k)})")
+
+    def _functional(self, call: Call) -> Code:
+        function, *others = call.args
+        assert isinstance(function, Over)
+        if self.is_tensor(call):
+            raise NoGradient(call.name)
+        (binder, *states), depth = function.loops, len(self.axes)
+        with self.nested():
+            names = [self.bind(binder.counter, depth, wish="t" if states else "x")]
+            names += [self.bind(f"{binder.counter} state", depth, wish="state")] if states else []
+            body = self.argument(Over(tuple(states), function.body) if states else function.body)
+        inside = ", ".join(self.argument(arg).text for arg in others)
+        return Code(f"{call.name}(lambda {', '.join(names)}: {body}, {inside})")
 
     def _is_last_axis(self, counter: str, length: int) -> bool:
         return counter not in self.scope and self.axes[-1].loop == Loop(counter, ONE, Number(length))
@@ -383,8 +418,7 @@ class ArrayPrinter:
     def pymc_parts(self, law: Law, x: Expr) -> tuple[str, list[str], Expr] | None:
         """PyMC's class, its arguments and its value for x, if it has this distribution."""
         entry = law.distribution
-        counts = [arg for arg, domain in zip(law.args, entry.domains) if domain == "n"]
-        is_whole = all(is_integer(expr, self.variables) and not self.is_tensor(expr) for expr in (x, *counts))
+        is_whole = all(is_integer(expr, self.variables) and not self.is_tensor(expr) for expr in (x, *law.counts))
         if not entry.pymc or (entry.discrete and not is_whole):
             return None
         if any(isinstance(arg, Over) and self._is_ragged(arg) for arg in (x, *law.args)):
@@ -408,7 +442,7 @@ class ArrayPrinter:
         if kind != "invert":
             return self._code(expand(call))
         if self.is_tensor(call):
-            raise NoGradient(law.name)
+            raise NoGradient(f"the quantiles of {law.name}")
         ends = [
             self.full(end, self.value(end)).text if n == 0 else self.value(end).text for n, end in enumerate(leading)
         ]

@@ -18,12 +18,13 @@ from bugs2x.targets.pymc.layout import INDENT, folded
 
 
 def _functions_in(source: str) -> dict[str, str]:
-    untyped = re.sub(r": (Array|np\.random\.Generator|Callable\[\[Array\], Array\])| -> Array", "", source)
+    untyped = re.sub(r": (Array|np\.random\.Generator|Callable\[(\[Array\]|\.\.\.), Array\])| -> Array", "", source)
     return {text[4 : text.index("(")]: text.strip() for text in untyped.split("\n\n\n") if text.startswith("def ")}
 
 
 HELPERS = _functions_in(inspect.getsource(numerics)) | _functions_in(template_text("pymc/helpers.py"))
-_OWN_NAMES = "np pm pt pytensor scipy data draws rng model coords n_draws kept int float len range max min ValueError"
+_OWN_NAMES = """np pm pt pytensor scipy numba data draws rng model coords n_draws kept steps build generate
+int float len range max min ValueError"""
 RESERVED = frozenset([*keyword.kwlist, *HELPERS, *_OWN_NAMES.split(), "l", "I", "O"])
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+from itertools import pairwise
 
 WIDTH = 100
 INDENT = "    "
@@ -32,7 +33,7 @@ def _outside_brackets(text: str) -> str:
 
 def _split(text: str, pattern: str) -> list[str]:
     cuts = [0, *(match.end() for match in re.finditer(pattern, _outside_brackets(text))), len(text)]
-    return [text[start:end].strip() for start, end in zip(cuts, cuts[1:])]
+    return [text[start:end].strip() for start, end in pairwise(cuts)]
 
 
 def _broken(line: str, indent: str, *, is_bracketed: bool = False) -> list[str]:

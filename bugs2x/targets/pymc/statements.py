@@ -85,7 +85,8 @@ class StatementPrinter:
 
     def _range(self, loop: Loop, function: str = "range") -> str:
         start = minus(loop.lower, ONE)
-        return f"{function}({', '.join(self.printer.integer(end).text for end in ([] if start == ZERO else [start]) + [loop.upper])})"
+        ends = [loop.upper] if start == ZERO else [start, loop.upper]
+        return f"{function}({', '.join(self.printer.integer(end).text for end in ends)})"
 
     def _sweep(self, sweep: Sweep, outer: tuple[str, ...]) -> list[str]:
         printer = self.printer
@@ -127,15 +128,13 @@ class StatementPrinter:
             start += self._allocate(statement.name) if isinstance(statement, Define) else []
             lines = self._looped(statement)
         except NoGradient as failure:
-            raise Unsupported(
-                f"PyMC has no gradient for the quantiles of {failure}", statement.span, "use --engine jags"
-            ) from None
+            raise Unsupported(f"PyMC has no gradient for {failure}", statement.span, "use Stan") from None
         if isinstance(statement, Relation):
             self.created.add(statement.name)
         laws = [statement.law] if isinstance(statement, Draw) else list(laws_in(statement, ("logpdf", "rng")))
         if remark := remarks(statement, laws, "numpy" if self._has_draws(statement) else "pymc"):
             lines[-1] += f"  # {remark}"
-        return [*above, *start, *lines]
+        return [*above, *self.printer.origins.marked([*start, *lines], statement)]
 
     def _is_direct(self, define: Define) -> bool:
         """Whether the value is the whole variable."""
@@ -318,17 +317,23 @@ class StatementPrinter:
                 if subject not in self.observed | printer.tensors:
                     self.labels.discard(stem)
                 self.observed.add(subject)
-                return f"pm.{native[0]}({', '.join([self._label(stem), *native[1]])}, observed={printer.argument(native[2])})"
+                inside = ", ".join([self._label(stem), *native[1]])
+                return f"pm.{native[0]}({inside}, observed={printer.argument(native[2])})"
         return f"pm.Potential({self._label(f'{stem}_logp')}, {printer.full(value, printer.value(value))})"
 
     def _parameter(self, draw: Draw) -> list[str]:
         printer, name = self.printer, self.names.of[draw.name]
         start, size = f'{name} = pm.{{}}("{name}"', self._size(draw.name)
         native = printer.pymc_parts(draw.law, draw.target)
-        if draw.law.name == "dzero.sum":
-            return [
-                f"{start.format('Flat')}{size}, default_transform=pm.distributions.transforms.ZeroSumTransform([-1]))"
-            ]
+        if (constraint := draw.law.distribution.constraint) and not native:
+            length = printer.integer(draw.block[0].length)
+            transform = "ZeroSumTransform([-1])"
+            if constraint == "covariance":
+                shape = shape_text([printer.integer(size).text for size in self.model.variables[draw.name].sizes])
+                transform = f"CholeskyCovTransform({length}), initval=np.broadcast_to(np.eye({length}), {shape})"
+            free = f"{start.format('Flat')}{size}, default_transform=pm.distributions.transforms.{transform})"
+            is_flat = draw.law.distribution.logpdf == "0"
+            return [free] if is_flat else [free, self._term(draw.law.apply("logpdf", draw.target), draw.name)]
         if native and has_own_support(draw):
             return [f"{', '.join([start.format(native[0]), *native[1]])}{size})"]
         ends = {side: printer.value(end) for side, end in (("lower", draw.lower), ("upper", draw.upper)) if end}
@@ -342,7 +347,8 @@ class StatementPrinter:
             free = f"{start.format('HalfFlat' if ends else 'Flat')}{size})"
         else:
             inside = formula("end + 1" if draw.lower else "end - 1", end=draw.bounds[0])
-            free = f"{start.format('Flat')}{size}, default_transform=bounded({limits}), initval={printer.full(inside, printer.value(inside))})"
+            initial = printer.full(inside, printer.value(inside))
+            free = f"{start.format('Flat')}{size}, default_transform=bounded({limits}), initval={initial})"
         return [free] if is_flat else [free, self._term(draw.law.apply("logpdf", draw.target), draw.name)]
 
     def _size(self, name: str) -> str:

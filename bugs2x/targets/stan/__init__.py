@@ -14,7 +14,7 @@ from bugs2x.language.algebra import free_counters, names_in
 from bugs2x.passes.staging import Stage, Staged
 from bugs2x.reading.syntax import Expr, Ref
 from bugs2x.targets.code import Binding, indented
-from bugs2x.targets.program import Names, Program, data_of, heading, plain, render
+from bugs2x.targets.program import Names, Origins, Program, data_of, heading, plain, render
 from bugs2x.targets.stan.expressions import Printer
 from bugs2x.targets.stan.functions import RESERVED, functions_for
 from bugs2x.targets.stan.statements import Nest, StatementPrinter, joined
@@ -78,20 +78,19 @@ class _Writer:
         blocks["transformed parameters"] = self._block([step for step in is_early if is_early[step]], visible)
         blocks["model"] = self._block(late, None)
         printer.varying = set()
-        blocks["generated quantities"] = self._block(steps[Stage.GENERATED], self.outputs)
+        blocks["generated quantities"] = self._block(steps[Stage.GENERATED], self.outputs, until=self.model.accepted)
         body = "\n".join(line for lines in blocks.values() for line in lines)
-        blocks = {"functions": functions_for(printer.own_functions, body), **blocks}
+        blocks = {"functions": functions_for(printer.own_functions, printer.solvers, body), **blocks}
         if not any(blocks.values()):
             blocks["model"] = ["// Everything that was asked for is fixed by the data."]
         code = render(
             "stan/program.stan.j2",
-            heading=heading(self.model, has_density=bool(self.density)),
-            blocks={
-                name: [part for line in lines for part in _folded(line)] for name, lines in blocks.items() if lines
-            },
+            heading=heading(self.model, has_density=bool(self.density or self.model.accepted)),
+            blocks={name: Origins.folded(lines, _folded) for name, lines in blocks.items() if lines},
         )
+        code, origins = self.statements.origins.split(code)
         data = data_of(self.model, self.names.of, self.staged.variables_in(Stage.DATA))
-        return Program("stan", code, data, self.names.of, self.model.notes)
+        return Program("stan", code, data, self.names.of, self.model.notes, origins=origins)
 
     def _is_implied(self, step: Step) -> bool:
         """A prior that the declaration says all about."""
@@ -126,7 +125,8 @@ class _Writer:
         return f"{self._type(name, variable.range if top else (None, None))} {self.names.of[name]}{start};{note}"
 
     def _parameter(self, draw: Draw) -> list[str]:
-        line = f"{self._type(draw.name, (draw.lower, draw.upper), draw.law.distribution.constraint)} {self.names.of[draw.name]};"
+        declared = self._type(draw.name, (draw.lower, draw.upper), draw.law.distribution.constraint)
+        line = f"{declared} {self.names.of[draw.name]};"
         if self.printer.take_before():
             raise Unsupported(f"Stan cannot declare the bounds of {draw.name}", draw.span, "use --to pymc")
         notes, above = [self.model.variables[draw.name].note], []
@@ -134,13 +134,13 @@ class _Writer:
             notes += [draw.comments.beside, "uniform prior" if draw.law.name == "dunif" else ""]
             above = [f"// {plain(comment)}".rstrip() for comment in draw.comments.above]
         remark = plain("; ".join(filter(None, notes)))
-        return [*above, f"{line}  // {remark}" if remark else line]
+        return [*above, *self.statements.origins.marked([f"{line}  // {remark}" if remark else line], draw)]
 
-    def _block(self, steps: Sequence[Step], visible: Collection[str] | None) -> list[str]:
+    def _block(self, steps: Sequence[Step], visible: Collection[str] | None, until: str | None = None) -> list[str]:
         """`visible` are the variables that outlive the block; None where all are local."""
         defined = dict.fromkeys(s.name for s in statements_in(steps) if isinstance(s, Define))
         hidden = {name for name in defined if visible is not None and name not in visible}
-        needs_braces = any(self.model.variables[name].rank for name in hidden)
+        needs_braces = bool(until) or any(self.model.variables[name].rank for name in hidden)
         ahead = [name for name in defined if name not in hidden] if needs_braces else []
         declared, nests, run = set(ahead), list[Nest](), 0
         for step in steps:
@@ -158,7 +158,7 @@ class _Writer:
             ):
                 head, _, note = lines[0].partition(";")
                 whole = head + nest.lines[0][nest.lines[0].index(" = ") :]
-                nest, lines = replace(nest, lines=[whole if "//" in whole else whole + note]), []
+                nest, lines = replace(nest, lines=[whole if "//" in whole else whole.replace(";", f";{note}", 1)]), []
             if not nest.heads or not nests or not nests[-1].heads or self._has_computed_size(new, nests[run:]):
                 run = len(nests)
             # Declarations go ahead of a run of loops, so that they do not keep those apart.
@@ -166,12 +166,11 @@ class _Writer:
                 nests.insert(run, Nest([], lines))
                 run += 1
             nests.append(nest)
-        lines = joined(nests)
-        return (
-            [*(self._declaration(name, top=True) for name in ahead), "{", *indented(lines, "  "), "}"]
-            if needs_braces
-            else lines
-        )
+        lines = [*joined(nests), *([f"if ({self.names.of[until]}) break;"] if until else [])]
+        if not needs_braces:
+            return lines
+        opening = "while (1) {" if until else "{"
+        return [*(self._declaration(name, top=True) for name in ahead), opening, *indented(lines, "  "), "}"]
 
     def _has_computed_size(self, names: Collection[str], nests: Sequence[Nest]) -> bool:
         sizing = names_in(*(size for name in names for size in self.model.variables[name].sizes))

@@ -29,11 +29,12 @@ from bugs2x.language.algebra import (
 )
 from bugs2x.language.distributions import DISTRIBUTIONS
 from bugs2x.language.formulas import array_rank, function_named, spelling
-from bugs2x.language.functions import INTEGER_ARGUMENTS, REDUCTIONS
+from bugs2x.language.functions import FUNCTIONALS, INTEGER_ARGUMENTS, REDUCTIONS
 from bugs2x.language.laws import Law, expand, is_random, split_call
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
 from bugs2x.targets.code import OPERATORS, Binding, Code, indented, infix, number
 from bugs2x.targets.program import Names
+from bugs2x.targets.stan.functionals import functional
 from bugs2x.targets.stan.storage import type_text
 
 SCALARS = ("int", "real")
@@ -55,6 +56,7 @@ class Printer:
         """Lines that have to precede the expression that was last printed."""
         self.own_functions: dict[tuple[str, str], None] = {}
         """The distributions' functions that the program has to define."""
+        self.solvers: list[str] = []
 
     # Scopes
 
@@ -149,7 +151,7 @@ class Printer:
 
     def ref(self, ref: Ref, loops: Sequence[Loop], *, slices_only: bool = False) -> Code:
         """An element, or the slice over the loops, each of which must run along one axis, in order."""
-        variable, indices, axes = self.variables[ref.name], [], []
+        variable, indices, axes = self.variables[ref.name], [], list[int]()
         for axis, index in enumerate(ref.indices):
             used = [loop for loop in loops if loop.counter in free_counters(index)]
             if not used:
@@ -190,14 +192,10 @@ class Printer:
         name, args = call.name, call.args
         if name in ("+", "-", "*", "/", "^", "neg"):
             return self._arithmetic(call, along)
-        if (
-            along
-            and name == "pick"
-            and args[0] == Counter(along.counter)
-            and along.counter not in free_counters(*args[1:])
-        ):
-            if (along.lower, along.upper) == (ONE, Number(len(args) - 1)):
-                return Code(f"[{', '.join(self.scalar(arg).text for arg in args[1:])}]'", kind="vector")
+        if along and name == "pick" and Loop(getattr(args[0], "name", ""), ONE, Number(len(args) - 1)) == along:
+            if along.counter in free_counters(*args[1:]):
+                raise NotVectorisable
+            return Code(f"[{', '.join(self.scalar(arg).text for arg in args[1:])}]'", kind="vector")
         if along and (product := matrix_product(call)) and product[1].name in self.matrices:
             over, matrix, vector = product
             rows = self.ref(matrix, [along, *over.loops])
@@ -213,6 +211,8 @@ class Printer:
             if not function.stan or any(function.ranks) or not function.stan_vectorises:
                 raise NotVectorisable
             return Code(function.stan.format(*(self._operand(arg, along) for arg in args)), kind="vector")
+        if name in FUNCTIONALS:
+            return functional(self, call)
         return self._special(call) or self._spelt(call)
 
     def _special(self, call: Call) -> Code | None:
@@ -249,6 +249,9 @@ class Printer:
                 return Code(
                     f"{{{items}}}[{self.integer(k)}]" if kind == "int" else f"[{items}][{self.integer(k)}]", kind=kind
                 )
+            case Call("dummy", (Counter(counter), k)):
+                text = self.scope[counter] if k == Number(0) else f"{self.scope[f'{counter} state']}[{self.integer(k)}]"
+                return Code(text, kind="real")
             case Call("row"):
                 return Code(self.scope["_row"], kind=kind)
             case Call("xlogy", (Number(1), x)) if is_binary(x, self.variables):
@@ -261,7 +264,8 @@ class Printer:
         function, integers = function_named(call.name), INTEGER_ARGUMENTS.get(call.name, ())
         args = [self.argument(arg, integer=n in integers) for n, arg in enumerate(call.args)]
         is_int = function.result == "integer" or (function.result == "like" and all(arg.kind == "int" for arg in args))
-        return Code(function.stan.format(*args), kind=("int" if is_int else "real", "vector", "matrix")[function.rank])
+        kinds = ("int" if is_int else "real", "vector", "matrix")
+        return Code(function.stan.format(*args, all=", ".join(map(str, args))), kind=kinds[function.rank])
 
     def _operand(self, expr: Expr, along: Loop | None) -> Code:
         code = self.code(expr, along)
@@ -372,9 +376,8 @@ class Printer:
 
     def is_built_in(self, law: Law, x: Expr) -> bool:
         """Stan's own discrete distributions take integers only, where OpenBUGS's take fractions too."""
-        counts = [arg for arg, domain in zip(law.args, law.distribution.domains) if domain == "n"]
         return bool(law.distribution.stan) and (
-            not law.distribution.discrete or all(is_integer(e, self.variables) for e in (x, *counts))
+            not law.distribution.discrete or all(is_integer(e, self.variables) for e in (x, *law.counts))
         )
 
     def density_parts(
@@ -393,15 +396,13 @@ class Printer:
             name, args = own_name(law.name), list(law.args)
             suffix = SUFFIXES.get(kind) or ("lpmf" if takes_integers(law.name) else "lpdf")
         if not along:
-            return name, suffix, self.argument(x, integer=suffix == "lpmf"), [self.argument(arg) for arg in args]
+            whole = [arg for arg in law.counts if array_rank(arg)]
+            value = self.argument(x, integer=suffix == "lpmf")
+            return name, suffix, value, [self.argument(arg, integer=arg in whole) for arg in args]
         if any(map(array_rank, (x, *args))):
             return name, suffix, self._many(x, args, along, name), [self.argument(arg) for arg in args]
         value, *others = codes = [self.code(arg, along) for arg in (x, *args)]
-        counts = [
-            code
-            for code, arg in zip(others, args)
-            if any(arg == a and d == "n" for a, d in zip(law.args, entry.domains))
-        ]
+        counts = [code for code, arg in zip(others, args) if arg in law.counts]
         if all(code.kind in SCALARS for code in codes) or (
             entry.discrete and any(c.kind not in ("int", "ints") for c in (value, *counts))
         ):
@@ -425,11 +426,10 @@ class Printer:
     def _of_law(self, call: Call, law: Law, kind: str, leading: Sequence[Expr]) -> Code:
         entry = law.distribution
         if kind == "rng" and (spelt := entry.stan_rng or entry.stan):
-            name, args = spelling(spelt, law.arguments)
-            counts = [arg for arg, domain in zip(law.args, entry.domains) if domain == "n"]
+            name, given = spelling(spelt, law.arguments)
             inside = ", ".join(
-                self.argument(arg, integer=arg in counts and (n == 0 or name == "multinomial")).text
-                for n, (_, arg) in enumerate(args)
+                self.argument(arg, integer=arg in law.counts and (n == 0 or bool(entry.rank))).text
+                for n, (_, arg) in enumerate(given)
             )
             kinds = ("int", "ints") if entry.discrete else ("real", "vector", "matrix")
             return Code(f"{name}_rng({inside})", kind=kinds[entry.rank])

@@ -16,7 +16,7 @@ from bugs2x.targets.program import Names, render, template_text
 from bugs2x.targets.stan.expressions import SUFFIXES, Printer, own_name, takes_integers
 
 HELPERS = {
-    re.search(r"^\w+ (\w+)\(", text, re.MULTILINE)[1]: text  # type: ignore[index]
+    re.search(r"^[\w\[\] ]+ (\w+)\(", text, re.MULTILINE)[1]: text  # type: ignore[index]
     for text in template_text("stan/helpers.stan").strip().split("\n\n")
 }
 RESERVED = frozenset(
@@ -26,33 +26,34 @@ RESERVED = frozenset(
     cholesky_factor_cov cholesky_factor_corr row_stochastic_matrix column_stochastic_matrix
     functions model data parameters quantities transformed generated profile lower upper offset multiplier jacobian
     var fvar struct typedef export auto extern static
-    STAN_MAJOR STAN_MINOR STAN_PATCH STAN_MATH_MAJOR STAN_MATH_MINOR STAN_MATH_PATCH""".split()
+    STAN_MAJOR STAN_MINOR STAN_PATCH STAN_MATH_MAJOR STAN_MATH_MINOR STAN_MATH_PATCH""".split()  # noqa: SIM905
 ).union(HELPERS)
 
 
-def functions_for(wanted: Iterable[tuple[str, str]], body: str) -> list[str]:
+def functions_for(wanted: Iterable[tuple[str, str]], solvers: list[str], body: str) -> list[str]:
     definitions: dict[tuple[str, str], str] = {}
     pending = list(wanted)
     while pending:
         if (key := pending.pop(0)) not in definitions:
             definitions[key], more = _define(*key)
             pending += more
-    called = "\n".join([body, *definitions.values()])
+    called = "\n".join([body, *definitions.values(), *solvers])
     helpers = [text for name, text in HELPERS.items() if re.search(rf"\b{name}\(", re.sub("//.*", "", called))]
-    return "\n\n".join([*helpers, *definitions.values()]).splitlines()
+    return "\n\n".join([*helpers, *definitions.values(), *solvers]).splitlines()
 
 
 def _define(distribution: str, kind: str) -> tuple[str, list[tuple[str, str]]]:
     entry = DISTRIBUTIONS[distribution]
     ranks = {"x": entry.rank, **dict(zip(entry.parameters, entry.ranks))}
     integers = {"x"} if takes_integers(distribution) and kind == "logpdf" else set()
+    integers |= {name for name, is_whole in zip(entry.parameters, entry.takes_integers) if is_whole and ranks[name]}
     variables = {
         name: Variable(name, tuple(Size(name, n) for n in range(rank)), name in integers)
         for name, rank in ranks.items()
     }
     names = Names(Model((), variables, None, "jags", ""), RESERVED)
     value, *arguments = (
-        f"{'int' if name in integers else ('real', 'vector', 'matrix')[rank]} {names.of[name]}"
+        f"{(('int', 'array[] int') if name in integers else ('real', 'vector', 'matrix'))[rank]} {names.of[name]}"
         for name, rank in ranks.items()
     )
     if kind == "invert":
@@ -63,13 +64,11 @@ def _define(distribution: str, kind: str) -> tuple[str, list[tuple[str, str]]]:
     printer = Printer(variables, names, {name for name, rank in ranks.items() if rank == 2}, set(variables))
     x, *args = (whole_array(name, variable.sizes) for name, variable in variables.items())
     body = _returned(printer, Law(distribution, tuple(args)).expand(kind, (x,)))
-    suffix = SUFFIXES.get(kind) or ("lpmf" if integers else "lpdf")
+    suffix = SUFFIXES.get(kind) or ("lpmf" if "x" in integers else "lpdf")
     lines = [f"real {own_name(distribution)}_{suffix}({', '.join([value, *arguments])}) {{", *indented(body, "  "), "}"]
     if entry.stan and kind == "logpdf":
-        lines.insert(
-            0,
-            f"// As {entry.stan.partition('(')[0]}, but safe at impossible values and at the ends of its arguments' ranges.",
-        )
+        own = entry.stan.partition("(")[0]
+        lines.insert(0, f"// As {own}, but safe at impossible values and at the ends of its arguments' ranges.")
     return "\n".join(lines), list(printer.own_functions)
 
 

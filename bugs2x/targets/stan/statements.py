@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 
 from bugs2x.analysis.graph import reads, written
 from bugs2x.analysis.model import Define, Draw, Relation, Require, Statement, Term
@@ -13,7 +14,7 @@ from bugs2x.language.algebra import Counter, Loop, Over, bounds_of, free_counter
 from bugs2x.language.laws import Law, split_call
 from bugs2x.reading.syntax import Call, Expr
 from bugs2x.targets.code import Binding, indented
-from bugs2x.targets.program import laws_in, plain, remarks
+from bugs2x.targets.program import Origins, laws_in, plain, remarks
 from bugs2x.targets.stan.expressions import SCALARS, NotVectorisable, Printer, as_vector
 from bugs2x.targets.stan.storage import type_text
 
@@ -34,7 +35,7 @@ class Nest:
 
 class StatementPrinter:
     def __init__(self, printer: Printer, vectorised: bool) -> None:
-        self.printer, self.vectorised = printer, vectorised
+        self.printer, self.vectorised, self.origins = printer, vectorised, Origins()
 
     def step(self, step: Step) -> Nest:
         printer = self.printer
@@ -61,9 +62,7 @@ class StatementPrinter:
     def _statement(self, statement: Statement) -> Nest:
         ranges = free_counters(*bounds_of(statement.loops), *([statement.guard] if statement.guard else []))
         for loop in reversed(statement.loops if self.vectorised else ()):
-            if loop.counter not in ranges and (
-                nest := self.printer.attempt(lambda loop=loop: self._nest(statement, loop))
-            ):  # type: ignore[misc]
+            if loop.counter not in ranges and (nest := self.printer.attempt(partial(self._nest, statement, loop))):
                 return nest
         return self._nest(statement, None)
 
@@ -87,6 +86,7 @@ class StatementPrinter:
         laws = [statement.law] if isinstance(statement, Draw) else laws_in(statement, ("logpdf", "rng"))
         if remark := remarks(statement, laws, "stan"):
             lines[-1] += f"  // {remark}"
+        lines = self.origins.marked(lines, statement)
         above = [f"// {plain(comment)}".rstrip() for comment in statement.comments.above]
         if counts_rows or any(before for before, _, _ in levels):
             for before, head, _ in reversed(levels):
