@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import accumulate
+from operator import itemgetter
 
 UNTRUSTWORTHY = 4
 EXCERPT_WIDTH = 100
+
+
+type Piece = tuple[str, Span]
+"""Text, and the place that it comes from."""
 
 
 @dataclass(frozen=True)
@@ -17,39 +25,78 @@ class Source:
 
     name: str
     text: str = field(repr=False)
+    origins: tuple[tuple[int, Span], ...] = field(default=(), repr=False, hash=False)
+    """For text that is taken out of a file, where each stretch starts and what it stands for."""
+
+    @classmethod
+    def joined(cls, name: str, pieces: Iterable[Piece]) -> Source:
+        kept = [piece for piece in pieces if piece[0]]
+        starts = accumulate((len(text) for text, _ in kept), initial=0)
+        return cls(name, "".join(text for text, _ in kept), tuple(zip(starts, (span for _, span in kept))))
+
+    def piece(self, start: int = 0, end: int | None = None) -> Piece:
+        span = Span(self, start, len(self.text) if end is None else end)
+        return span.text, span
+
+    def replaced(self, pattern: re.Pattern[str], replacement: Callable[[str], str]) -> Source:
+        pieces, position = [], 0
+        for match in pattern.finditer(self.text):
+            pieces += [self.piece(position, match.start()), (replacement(match[0]), Span(self, *match.span()))]
+            position = match.end()
+        return Source.joined(self.name, [*pieces, self.piece(position)]) if pieces else self
 
 
 @dataclass(frozen=True)
 class Span:
-    """The characters `source.text[start:end]`."""
+    """The characters `source.text[start:end]`. Lines and columns are those of the user's file."""
 
     source: Source
     start: int
     end: int
 
     @property
-    def line(self) -> int:
+    def in_file(self) -> Span:
+        if not self.source.origins:
+            return self
+        first, last = self._origin(self.start), self._origin(max(self.start, self.end - 1))
+        return Span(first.source, first.start, last.end if last.source is first.source else first.end).in_file
+
+    def _origin(self, position: int) -> Span:
+        origins = self.source.origins
+        offset, origin = origins[bisect(origins, position, key=itemgetter(0)) - 1]
+        start = max(origin.start, min(origin.start + position - offset, origin.end - 1))
+        return Span(origin.source, start, start + 1)
+
+    @property
+    def own_line(self) -> int:
+        """The line within `source.text`."""
         return self.source.text.count("\n", 0, self.start) + 1
 
     @property
+    def line(self) -> int:
+        return self.in_file.own_line
+
+    @property
     def column(self) -> int:
-        return self.start - self.source.text.rfind("\n", 0, self.start)
+        place = self.in_file
+        return place.start - place.source.text.rfind("\n", 0, place.start)
 
     @property
     def text(self) -> str:
         return self.source.text[self.start : self.end]
 
     def __str__(self) -> str:
-        return f"{self.source.name}:{self.line}:{self.column}"
+        return f"{self.in_file.source.name}:{self.line}:{self.column}"
 
     def excerpt(self) -> str:
         """The line, cut to a screen's width, with carets under the span."""
-        before = self.source.text[self.start - self.column + 1 : self.start][-EXCERPT_WIDTH:]
-        after = self.source.text[self.start : self.start + EXCERPT_WIDTH].partition("\n")[0]
+        place = self.in_file
+        before = place.source.text[place.start - place.column + 1 : place.start][-EXCERPT_WIDTH:]
+        after = place.source.text[place.start : place.start + EXCERPT_WIDTH].partition("\n")[0]
         shown = "".join(c if c.isprintable() else " " for c in before + after).rstrip()
-        carets = "^" * max(1, min(self.end - self.start, len(after)))
-        margin = " " * len(str(self.line))
-        return f" {self.line} | {shown}\n {margin} | {' ' * len(before)}{carets}"
+        carets = "^" * max(1, min(place.end - place.start, len(after)))
+        margin = " " * len(str(place.line))
+        return f" {place.line} | {shown}\n {margin} | {' ' * len(before)}{carets}"
 
 
 def describe(severity: str, message: str, span: Span | None, advice: str = "") -> str:
@@ -80,6 +127,14 @@ class Unsupported(Bugs2xError):
     """A valid model that the target cannot express, or an engine that cannot be had."""
 
     exit_status = 3
+
+
+class SeveralModels(BadInput):
+    """A file holds several models, and none is chosen."""
+
+    def __init__(self, problem: str, listing: str) -> None:
+        self.listing = f"{listing}\nChoose one with --model, by its number or its name."
+        super().__init__(f"{problem}\n{self.listing}")
 
 
 class SeveralErrors(BadInput):
@@ -121,3 +176,9 @@ def did_you_mean(name: str, known: Iterable[str], otherwise: str = "") -> str:
     close = get_close_matches(name.lower(), by_lower, n=3)
     close.sort(key=lambda candidate: not name.lower().startswith(candidate))
     return f"did you mean {by_lower[close[0]]}? {otherwise}".strip() if close else otherwise
+
+
+def in_words(items: Iterable[str], most: int = 12) -> str:
+    """A list for a message, cut short if it is long."""
+    every = list(items)
+    return ", ".join(every) if len(every) <= most else f"{', '.join(every[:most])} and {len(every) - most} more"

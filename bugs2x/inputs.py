@@ -5,21 +5,35 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict, get_args
+from typing import Any, TypedDict, cast, get_args
 
 from bugs2x.analysis import analyse
+from bugs2x.analysis.assumptions import state_assumptions
+from bugs2x.analysis.dialect import either_reading, read_model
 from bugs2x.analysis.facts import facts_of
+from bugs2x.analysis.fitting import Fitted, fit
+from bugs2x.analysis.labels import Levels
 from bugs2x.analysis.model import Array, Model
 from bugs2x.analysis.monitors import listed_names
-from bugs2x.errors import BadInput, Source, did_you_mean
-from bugs2x.reading.data import read_data
-from bugs2x.reading.source import read_source
+from bugs2x.errors import BadInput, Source, describe, did_you_mean
+from bugs2x.reading.blocks import contents_of_page
+from bugs2x.reading.choosing import Choice, choose_on_page
+from bugs2x.reading.data import data_in, dialect_of, in_order, inits_in, merged, readable, settings_in
+from bugs2x.reading.formats.variables import Block, Order
+from bugs2x.reading.hosts import find_model
+from bugs2x.reading.hosts.found import Found
+from bugs2x.reading.needs import Needs, needs_of
+from bugs2x.reading.parser import skipped_statement
+from bugs2x.reading.source import File, read_file, split_part
 from bugs2x.reading.syntax import Dialect
 
 PathLike = str | os.PathLike[str]
 Names = str | Iterable[str] | None
+
+RUNJAGS_CRITERIA = frozenset({"dic", "ped", "pd", "pD", "popt", "full.pd"})
+"""`#monitor#` takes these beside the names of nodes."""
 
 
 class Inputs(TypedDict, total=False):
@@ -48,55 +62,112 @@ class Loaded:
     """Those that the file itself asks for."""
     unused: Sequence[str] = ()
     """The names in the data that the model does not use."""
+    labels: Mapping[str, tuple[Levels | None, ...]] = field(default_factory=dict)
+    """For each variable that has any, the labels of 1..K along each axis."""
 
 
 def load(model: PathLike, inputs: Inputs, *, may_lack_data: bool, observed: Names = None, seed: int = 0) -> Loaded:
     """With `may_lack_data` and no data, the model is read from its text alone."""
-    given = _each(inputs.get("data"))
-    data = read_data(given) if given or not may_lack_data else None
-    if (dialect := inputs.get("dialect")) is not None:
-        one_of("--dialect", dialect, get_args(Dialect))
-    if observed is not None and data is not None:
+    _check_options(model, inputs, observed)
+    is_text = isinstance(model, str) and "{" in model and not os.path.exists(file_of(model))
+    found = find_model(File("model", str(model).encode()) if is_text else read_file(model), inputs.get("which"))
+    needs = needs_of(either_reading(found.source))
+    given, notes = _each(inputs.get("data")), []
+    choice = data_in(given, needs) if given else Choice()
+    if found.values and not given and observed is None:
+        try:
+            choice = choose_on_page(contents_of_page(found.values, needs), needs)
+            return _load(found, needs, choice if choice.data or not may_lack_data else None, inputs, None, seed)
+        except BadInput as error:
+            if not may_lack_data or inputs.get("set"):
+                raise
+            # A page may show only an extract of its data.
+            notes.append(describe("warning", f"the data in this file are left out: {error.message}", error.span))
+    has_data = given or inputs.get("set") or not may_lack_data
+    loaded = _load(found, needs, choice if has_data else None, inputs, observed, seed)
+    _tell(notes)
+    return loaded
+
+
+def _check_options(model: PathLike, inputs: Inputs, observed: Names) -> None:
+    for option, value, choices in (("dialect", inputs.get("dialect"), Dialect), ("order", inputs.get("order"), Order)):
+        if value is not None:
+            one_of(f"--{option}", value, get_args(choices))
+    if observed is not None and (_each(inputs.get("data")) or inputs.get("set")):
         raise BadInput("--observed is for a model without data; with data, what has a value is observed")
-    is_text = isinstance(model, str) and "{" in model and not os.path.exists(model)
-    source = Source("model", str(model)) if is_text else read_source(Path(model))
-    analysed = analyse(source, data, dialect, None if observed is None else listed_names(observed), seed)
-    for note in analysed.notes:
+    if _paths(model, inputs).count("-") > 1:
+        raise BadInput("only one input can be `-`, as standard input can be read only once")
+
+
+def _load(found: Found, needs: Needs, choice: Choice | None, inputs: Inputs, observed: Names, seed: int) -> Loaded:
+    """`choice` is None without data."""
+    blocks, order = choice.data if choice else [], cast("Order | None", inputs.get("order"))
+    text, dialect = read_model(found.source, inputs.get("dialect"), found.dialect or dialect_of(blocks))
+    if skipped := skipped_statement(found.source):
+        _tell([describe("warning", f"{skipped.message}; OpenBUGS skips it, and so does bugs2x", skipped.span)])
+    monitors = [name for name in listed_names(found.monitors) if name not in RUNJAGS_CRITERIA - needs.ranks.keys()]
+    if choice is None:
+        analysed = analyse(found.source, None, dialect, None if observed is None else listed_names(observed), seed)
+        analysed = state_assumptions(analysed)
+        _tell(analysed.notes)
+        return Loaded(found.source, analysed, [], monitors)
+    _tell(choice.notes)
+    fitted = fit(text, needs, blocks, settings_in(inputs.get("set") or (), needs), order)
+    _tell(fitted.notes)
+    analysed = analyse(found.source, fitted.dataset, dialect, None, seed)
+    _tell(analysed.notes)
+    chains = inits_in(_each(inputs.get("inits")), needs) or choice.chains
+    hints = [_hints(analysed, merged(blocks), order) for blocks in chains]
+    unused = [name for name in fitted.dataset.values if name not in analysed.variables]
+    return Loaded(found.source, analysed, hints, monitors, unused, _labels(analysed, fitted))
+
+
+def _tell(notes: Iterable[str]) -> None:
+    for note in notes:
         print(note, file=sys.stderr)
-    unused = [name for name in (data.values if data else ()) if name not in analysed.variables]
-    return Loaded(source, analysed, _hints(analysed, inputs.get("inits")), unused=unused)
 
 
 def _each(inputs: Any) -> list[Any]:
     return [] if inputs is None else list(inputs) if isinstance(inputs, list | tuple) else [inputs]
 
 
-def _hints(model: Model, inits: Any) -> list[Mapping[str, Array]]:
-    hints: list[Mapping[str, Array]] = []
-    for given in _each(inits) if model.data is not None else []:
-        dataset, values = read_data([given]), {}
-        for name, array in dataset.values.items():
-            if model.writers.get(name):
-                shape = facts_of(model).shape(name)
-                if array.squeeze().shape != tuple(size for size in shape if size != 1):
-                    sizes = [" x ".join(map(str, each)) or "1" for each in (array.shape, shape)]
-                    raise BadInput(
-                        f"the initial values of {name} have {sizes[0]} elements, but it has {sizes[1]}",
-                        dataset.spans.get(name),
-                    )
-                values[name] = array.reshape(shape)
-        hints.append(values)
-    return hints
+def _labels(model: Model, fitted: Fitted) -> dict[str, tuple[Levels | None, ...]]:
+    labels: dict[str, tuple[Levels | None, ...]] = {}
+    for name in dict.fromkeys(name for name, _ in fitted.labels if name in model.variables):
+        axes = [(fitted.labels.get((name, axis), ()), size) for axis, size in enumerate(facts_of(model).shape(name))]
+        if any(len(levels) == size for levels, size in axes):
+            labels[name] = tuple(levels if len(levels) == size else None for levels, size in axes)
+    return labels
+
+
+def _hints(model: Model, block: Block, order: Order | None) -> Mapping[str, Array]:
+    names = [name for name in block.entries if model.writers.get(name)]
+    variables, values = readable(block.entries, names), {}
+    for name in names:
+        array, shape = in_order(name, variables[name], order).values, facts_of(model).shape(name)
+        if variables[name].levels is not None:
+            raise BadInput(f"the initial values of {name} are text, and not numbers", variables[name].span)
+        if array.squeeze().shape != tuple(size for size in shape if size != 1):
+            sizes = [" x ".join(map(str, each)) or "1" for each in (array.shape, shape)]
+            message = f"the initial values of {name} have {sizes[0]} elements, but it has {sizes[1]}"
+            raise BadInput(message, variables[name].span)
+        values[name] = array.reshape(shape)
+    return values
+
+
+def file_of(path: PathLike) -> str:
+    """The file that `FILE` or `FILE:PART` names."""
+    return split_part(path)[0]
+
+
+def _paths(model: PathLike, inputs: Inputs) -> list[str]:
+    groups = (model, inputs.get("data"), inputs.get("inits"))
+    return [file_of(each) for group in groups for each in _each(group) if isinstance(each, str | os.PathLike)]
 
 
 def keep_inputs(outputs: Sequence[Path], model: PathLike, inputs: Inputs) -> None:
     """Refuses, before any work, an output that cannot be written or that would replace an input."""
-    paths = [
-        each
-        for group in (model, inputs.get("data"), inputs.get("inits"))
-        for each in _each(group)
-        if isinstance(each, str | os.PathLike) and os.path.exists(each)
-    ]
+    paths = list(filter(os.path.exists, _paths(model, inputs)))
     for output in outputs:
         if output.is_dir() or not output.parent.is_dir():
             raise BadInput(

@@ -40,6 +40,14 @@ def read_model(source: Source, flag: Dialect | None, of_data: Dialect | None) ->
     return as_jags, "jags"
 
 
+def either_reading(source: Source) -> ModelText:
+    """For what the dialects agree on."""
+    try:
+        return parse_model(source, "jags")
+    except BadInput:
+        return parse_model(source, "openbugs")
+
+
 def _calls(items: Iterable[Item]) -> Iterator[Call]:
     for item in items:
         if isinstance(item, For):

@@ -12,7 +12,8 @@ from bugs2x.errors import BadInput, Source, Span
 from bugs2x.reading.tokens import code_tokens, span_of
 
 WRAP_IN_MODEL = "put all the statements between `model {` and `}`"
-_MODEL_OPENING = re.compile(r"^[^#\n]*\bmodel\s*\{", re.MULTILINE)
+STATEMENT = re.compile(r"~\s*+d[\w.]++\s*+\(|<-")
+"""What tells a statement from prose."""
 
 
 @dataclass
@@ -47,8 +48,9 @@ class Layout:
         if stray := next((token for token in self.before if token in ("~", "<-")), None):
             return BadInput("this statement comes before the model", span_of(self.source, stray), WRAP_IN_MODEL)
         if stray := next((token for token in self.after if token in ("~", "<-", "=")), None):
+            line = span_of(self.source, stray).line
             return BadInput(
-                f"this brace ends the model, but there is a statement after it on line {stray.line}",
+                f"this brace ends the model, but there is a statement after it on line {line}",
                 span_of(self.source, self.model_block[-1]),
                 "remove the extra `}` at or above this line, or move what follows the model to a data file",
             )
@@ -100,18 +102,13 @@ def _require_model(source: Source, before: list[Token], block: list[Token]) -> N
         raise BadInput("there is no model in this file", place, WRAP_IN_MODEL)
     if before[-1:] == [")"] and any(token.type == "FOR" for token in before):
         raise BadInput("`model {` is missing before the statements", span_of(source, before[0]), WRAP_IN_MODEL)
-    if _is_embedded(source, before, block):
-        advice = "copy the model, from `model {` to its `}`, to a plain text file of its own"
-        raise BadInput("this is a script or a document, not a model", span_of(source, block[0]), advice)
-
-
-def _is_embedded(source: Source, before: list[Token], block: list[Token]) -> bool:
-    if block[1:2] in (["\\"], ['"']):
-        return True
-    if before[-1:] in (["model"], ["data"]):
-        return before[-2:-1] in (['"'], ["'"])
-    opens_later = _MODEL_OPENING.search(source.text, span_of(source, block[0]).end)
-    return before[-3:] == ["function", "(", ")"] or opens_later is not None
+    if re.search(r"^\s*parameters\s*\{", source.text, re.MULTILINE):
+        raise BadInput("this is a Stan program, and not a BUGS model", span_of(source, block[0]))
+    if block[1:2] == ['"'] and before[-1:] != ["data"]:
+        raise BadInput("this is JSON, not a model", span_of(source, block[0]), "give data with --data")
+    if "(" in before and "model" not in before[-3:] and "var" not in before and before[-1] != "data":
+        advice = "a model in a script is a string that holds `model { ... }`, or the body of an R function"
+        raise BadInput("there is no model in this file", span_of(source, before[0]), advice)
 
 
 def _refuse_data_block(source: Source, block: list[Token], between: list[Token]) -> None:

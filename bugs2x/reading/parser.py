@@ -14,6 +14,7 @@ from bugs2x.reading.building import Part, Statement, TreeBuilder, walk
 from bugs2x.reading.comments import attach_comments, comment_lines
 from bugs2x.reading.evidence import dialect_shown
 from bugs2x.reading.layout import Layout, find_layout
+from bugs2x.reading.source import require_size
 from bugs2x.reading.syntax import Assignment, Call, Dialect, Expr, ModelText, Number, Ref
 from bugs2x.reading.syntax_errors import explain
 from bugs2x.reading.tokens import code_tokens, grammar, span_of
@@ -21,6 +22,7 @@ from bugs2x.reading.tokens import code_tokens, grammar, span_of
 type Block = tuple[Statement, ...]
 
 DEEPEST_NESTING = 120
+LONGEST_MODEL = 2**21
 
 
 def parse_model(source: Source, dialect: Dialect) -> ModelText:
@@ -37,6 +39,11 @@ def parse_model(source: Source, dialect: Dialect) -> ModelText:
     return model
 
 
+def skipped_statement(source: Source) -> BadInput | None:
+    """A statement outside the model, which the reading as OpenBUGS passes over."""
+    return _read_with_tight_colons(source)[0].misplaced_statement()
+
+
 def parse_expression(text: str) -> Expr:
     """Reads with JAGS's precedence."""
     source = Source("<expression>", text)
@@ -46,6 +53,7 @@ def parse_expression(text: str) -> Expr:
 
 @lru_cache(maxsize=4)
 def _read_with_tight_colons(source: Source) -> tuple[Layout, ModelText]:
+    require_size(f"the model in {source.name}", len(source.text), LONGEST_MODEL)
     layout = find_layout(source)
     data_block, model_block = _blocks(layout, "COLON")
     if not model_block:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from lark import Token
 
 from bugs2x.errors import BadInput, Source, Span
+from bugs2x.reading.split_words import split_words
 from bugs2x.reading.tokens import span_of
 
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -70,6 +71,7 @@ class _Failure:
         innermost = self.unclosed[-1] if self.unclosed else -1
         self.opener, self.owner = self.token(innermost), self.token(innermost - 1)
         self.in_brackets = self.opener in ("(", "[")
+        self.in_arguments = self.opener == "[" or (self.opener == "(" and self.owner.type in ("NAME", "BOUND"))
         # Where the name, element or call that precedes the failure begins.
         self.operand = self.opener_of.get(position - 1, position) - 1
 
@@ -82,6 +84,8 @@ class _Failure:
 
     def causes(self) -> Iterator[BadInput]:
         """The most specific come first."""
+        if error := split_words(self.source, self.tokens, self.found, self.in_arguments):
+            yield error
         yield from self.other_languages()
         yield from self.brackets()
         yield from self.loops_and_bounds()
@@ -207,6 +211,6 @@ class _Failure:
         if left.type == "NUMBER" and right.type == "NAME" and left.end_pos == right.start_pos:
             advice = "numbers look like 2, 0.5 and 1.0E-6, and a product needs its `*`"
             return BadInput(f"`{left}{right}` is not a number or a name", span_of(self.source, left, right), advice)
-        if self.opener == "[" or (self.opener == "(" and self.owner.type in ("NAME", "BOUND")):
+        if self.in_arguments:
             return self.error(right, f"a comma is missing before `{right}`", "add `,`, or an operator such as `*`")
         return self.error(right, f"an operator is missing before `{right}`", "a product needs its `*`")

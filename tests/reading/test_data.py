@@ -5,7 +5,6 @@ from numpy.testing import assert_array_equal
 
 from bugs2x.errors import BadInput
 from bugs2x.reading.data import read_data
-from bugs2x.reading.source import read_source
 
 NA = np.nan
 
@@ -113,7 +112,6 @@ def test_conflicts(read, later, words):
         ("list(y = 1),\nx = 3)", 1, "extra `)`"),
         ("list(y = 1, 2)", 1, "no name"),
         ("list(y = 1/2)", 1, "no arithmetic"),
-        ('y <- c("a", "b")', 1, "y holds text"),
         ("y <- rnorm(3)", 1, "`rnorm` cannot be used"),
         ("y <- 1:1e12", 1, "too long"),
         ("d <- list(M = structure(.Data = c(1, 2, 3, 4), .Dim = c(2, 2)))", 1, "ambiguous"),
@@ -121,12 +119,11 @@ def test_conflicts(read, later, words):
         ("x[] y[]\n1 2\n3 4,5\nEND", 3, "in y: expected a number, found `4,5`"),
         ("x[] y[] z[]\n1 2\n3 4\n5 6\nEND", 2, "this row has 2"),
         ("x[] y[]\n1\n2\nEND", 2, "this row has 1"),
-        ("x[],y[]\n1,2", 1, "spaces or tabs"),
         ("x[] x[]\n1 2\nEND", 1, "two columns"),
         ('{"y": [1,\n2,]}', 2, "invalid JSON"),
         ('{"n": 1,\n"y": [[1], [2, 3]]}', 2, "rows of y differ"),
-        ('{"y": [1, "2,5"]}', 1, "y holds '2,5'"),
-        ("x,y\n1,2", 1, "not a format"),
+        ('{"y": [1, "2,5"]}', 1, "in y: `2,5` is not a number"),
+        ("1,2\n3,4", 1, "no column is named"),
         ("model {\ny <- 1 }", 1, "a model, not data"),
         ("# nothing", 1, "no data"),
     ],
@@ -138,20 +135,7 @@ def test_errors_give_place_and_cause(read, text, line, words):
     assert words in str(caught.value)
 
 
-@pytest.mark.parametrize("given", [{"y": ["a"]}, {"y": 1j}, {"y": {"a": 1}}, {1: 2}, [1, 2]])
+@pytest.mark.parametrize("given", [{"y": 1j}, {"y": {"a": 1}}, {1: 2}, [1, 2]])
 def test_objects_that_are_not_data(given):
     with pytest.raises(BadInput):
         read_data([given])
-
-
-def test_source_has_plain_line_ends_and_no_mark(tmp_path):
-    path = tmp_path / "model.bug"
-    path.write_bytes(b"\xef\xbb\xbfa\r\nb\rc # caf\xe9")
-    assert read_source(path).text == "a\nb\nc # caf\N{REPLACEMENT CHARACTER}"
-
-
-@pytest.mark.parametrize(("name", "words"), [("absent", "no file"), (".", "folder"), ("wide", "not plain text")])
-def test_unreadable_files(tmp_path, name, words):
-    (tmp_path / "wide").write_text("list(n = 1)", encoding="utf-16")
-    with pytest.raises(BadInput, match=words):
-        read_source(tmp_path / name)

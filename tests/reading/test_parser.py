@@ -193,8 +193,8 @@ def test_syntax_errors_give_place_and_cause(body, place, words):
         ("list(N = 2)", "data list"),
         ("for (i in 1:2) { y[i] <- 1 }", "is missing before"),
         ("data { n <- 1 } m <- 2 } model { y <- 1 }", "after the data block"),
-        ('cat("model { y <- 1 }")', "script"),
-        ('f <- function(x) { x }\ntext <- "model { y <- 1 }"', "script"),
+        ("data { int N; }\nparameters { real y; }", "Stan program"),
+        ("f <- function(x) { x }", "no model"),
     ],
 )
 def test_files_without_a_usable_model(text, words):

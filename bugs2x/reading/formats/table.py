@@ -9,8 +9,8 @@ from collections import defaultdict
 import numpy as np
 
 from bugs2x.errors import BadInput, Source, Span
-from bugs2x.reading.numerals import NUMBER_ADVICE, NUMERAL, convert
-from bugs2x.reading.variables import MOST_AXES, MOST_ELEMENTS, Array, Contents, Variable, error_in
+from bugs2x.reading.formats.numerals import NUMBER_ADVICE, NUMERAL, convert
+from bugs2x.reading.formats.variables import MOST_AXES, MOST_ELEMENTS, Array, Block, Entry, Variable, error_in
 
 _HEADING = re.compile(r'\s*+"?(([A-Za-z][\w.]*+) *+\[([^\]\n]*+)\])"?')
 _INDICES = re.compile(rf" *(, *[1-9][0-9]{{0,8}} *){{0,{MOST_AXES - 1}}}")
@@ -19,7 +19,8 @@ _CELLS = re.compile(rf"((?:\s*+(?![-+] ){NUMERAL}(?!\S))*+\s*+)(\S{{0,30}})")
 type Columns = dict[tuple[int, ...], int]
 
 
-def read_table(source: Source, code: str, start: int) -> Contents:
+def read_table(source: Source, code: str, start: int) -> Block:
+    """`code` is the text without comments, up to the end of the table."""
     columns: dict[str, Columns] = defaultdict(dict)
     spans: dict[str, Span] = {}
     names: list[str] = []
@@ -35,8 +36,8 @@ def read_table(source: Source, code: str, start: int) -> Contents:
         advice = "head each column like `x[]` or `Y[,2]`, and separate columns by spaces or tabs"
         raise BadInput("this cannot head a column", place, advice)
     rows = _rows(source, code, start, names)
-    variables = {name: _gather(rows, columns[name], spans[name]) for name in columns}
-    return Contents(variables, "openbugs")
+    variables: dict[str, Entry] = {name: _gather(rows, columns[name], spans[name]) for name in columns}
+    return Block(variables, "openbugs", span=spans[names[0]])
 
 
 def _place_in_row(indices: str, span: Span, earlier: Columns) -> tuple[int, ...]:
@@ -89,4 +90,4 @@ def _gather(rows: Array, columns: Columns, span: Span) -> Variable:
     values = np.full(shape, np.nan)
     for place, column in columns.items():
         np.moveaxis(values, 0, -1)[place] = rows[:, column]
-    return Variable(values, span, may_widen=True)
+    return Variable(values, span, in_columns=True)

@@ -7,24 +7,29 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bugs2x.errors import BadInput, Source, Span
-from bugs2x.reading.numerals import NUMBER_ADVICE, NUMERAL, convert
-from bugs2x.reading.r_functions import FUNCTIONS, Argument, Invocation, Value
-from bugs2x.reading.variables import MOST_ELEMENTS, Array, Contents, Variable, error_in, is_generator_setting
+from bugs2x.reading.formats.numerals import NUMBER_ADVICE, NUMERAL, convert
+from bugs2x.reading.formats.r_functions import FUNCTIONS, Argument, Invocation, Value
+from bugs2x.reading.formats.variables import MOST_ELEMENTS, Array, error_in
+from bugs2x.reading.typography import STRING, tidy
 
-STRING = r'"(?:[^"\\\n]|\\.)*+"|\'(?:[^\'\\\n]|\\.)*+\''
 NAME = rf"(?:[A-Za-z.][\w.]*+|`[^`\n]++`|{STRING})"
 DEEPEST_NESTING = 20
+COMPUTE_IN_R = "bugs2x runs no script: make the list in R, save it with saveRDS(), and give that file"
 
 _SPACE = re.compile(r"\s*+")
 _NUMERAL = re.compile(NUMERAL)
 _NUMERALS = re.compile(rf"{NUMERAL}(?=\s*+[,)])(?:\s*+,\s*+{NUMERAL}(?=\s*+[,)]))*+")
-_TEXT = re.compile(rf"{STRING}|NULL\b|NA_character_\b|character\(0\)")
-_LOGICAL = re.compile(r"[TF](?![\w.(])")
+_TEXT = re.compile(rf"{STRING}|NA_character_\b")
+_TEXTS = re.compile(rf"(?:{STRING})(?=\s*+[,)])(?:\s*+,\s*+(?:{STRING})(?=\s*+[,)]))*+")
+_NOTHING = re.compile(r"NULL\b|character\(0\)|<pointer: [^>\n]*+>")
+_NAME = re.compile(r"[A-Za-z.][\w.]*+(?!\s*+[(\[$])")
 _FUNCTION = re.compile(r"([A-Za-z][\w.]*+)\s*+\(")
 # OpenBUGS reads the point of `.Data` and `.Dim` as a symbol, so a line may break after it.
 _LABEL = re.compile(rf"(\.\s++D[a-z]++|{NAME})\s*+=")
@@ -33,54 +38,54 @@ _SEPARATOR = re.compile(r"[\s;]*+")
 _FOUND = re.compile(r"[^\s,()]{1,30}|\S")
 
 
-def read_list(source: Source, code: str, start: int) -> Contents:
-    """As in OpenBUGS, what follows the list is ignored."""
-    scanner = _Scanner(source, code, start, "list")
+def read_list(source: Source, code: str, start: int) -> tuple[list[Argument], bool]:
+    """The members, and whether they are spelt as only R spells them."""
+    scanner = Scanner(source, code, start, "list")
     members = scanner.value()
     if scanner.accept(","):
         raise scanner.error("the list has ended before this comma", "remove the extra `)` before it", ",")
     if not isinstance(members, list):
         raise BadInput("these values have no name", Span(source, start, start + 1), "write `list(name = ...)`")
-    return Contents(_variables(members), None if scanner.looks_like_r else "openbugs")
+    return members, scanner.looks_like_r
 
 
-def read_dump(source: Source, code: str, start: int) -> Contents:
-    scanner = _Scanner(source, code, start, "dump")
-    members: list[Argument] = []
+def read_dump(source: Source, code: str, start: int) -> list[Argument]:
+    members: dict[str, Argument] = {}
+    scanner = Scanner(source, code, start, "dump", lambda name: members[name].value if name in members else None)
     while scanner.take(_SEPARATOR) and scanner.position < len(code):
         label = scanner.take(_ASSIGNED)
         if not label:
             raise scanner.unexpected("`name <- value`", "a data file holds only values; compute them beforehand")
         member = scanner.named_value(label)
-        members.append(member)
-    # `dump("data")` writes one list that holds all the variables.
-    if len(members) == 1 and isinstance(members[0].value, list):
-        members = members[0].value
-    return Contents(_variables(members), "jags")
+        members[member.name] = member
+    return list(members.values())
 
 
-def _variables(members: list[Argument]) -> dict[str, Variable]:
-    variables = {}
-    for member in members:
-        if not member.name:
-            advice = "write `name = value`, with `c(...)` around several numbers and one list in each file"
-            raise BadInput("this value has no name", member.span, advice)
-        if is_generator_setting(member.name):
-            continue
-        if isinstance(member.value, list):
-            advice = "make each of its members a variable, and keep one set of data or initial values in a file"
-            raise BadInput(f"{member.name} is a list, not an array of numbers", member.span, advice)
-        if member.value is None:
-            advice = "give numbers, coding categories as 1, 2, ..."
-            raise BadInput(f"{member.name} holds text or NULL, not numbers", member.span, advice)
-        variables[member.name] = Variable(member.value, member.span)
-    return variables
+def read_setting(setting: str) -> Argument:
+    """`N=50`, from the command line."""
+    source = tidy(Source("--set", setting))
+    members = read_dump(source, source.text, 0) if "=" in setting else []
+    if len(members) != 1:
+        raise BadInput(f"--set takes a name and its value, as in --set N=50, and not {setting}")
+    return members[0]
 
 
-class _Scanner:
-    def __init__(self, source: Source, code: str, position: int, notation: Literal["list", "dump"]) -> None:
+def _texts(quoted: str) -> NDArray[np.object_]:
+    return np.array([re.sub(r"\\(.)", r"\1", text[1:-1]) for text in re.findall(STRING, quoted)] or ["NA"], object)
+
+
+class Scanner:
+    def __init__(
+        self,
+        source: Source,
+        code: str,
+        position: int,
+        notation: Literal["list", "dump", "list in dump"],
+        look_up: Callable[[str], Value] = lambda _: None,
+    ) -> None:
+        """`look_up` gives the value of a name, or None."""
         self.source, self.code, self.position = source, code, position
-        self.notation = notation
+        self.notation, self.look_up = notation, look_up
         self.looks_like_r = False
         self.calls: list[Invocation] = []
         self.variable = ""
@@ -113,7 +118,7 @@ class _Scanner:
     def named_value(self, label: re.Match[str]) -> Argument:
         name = re.sub(r"^\.\s+", ".", label[1]).strip("\"'`")
         outer = self.variable
-        if not self.calls or self.calls[-1].function == "list":
+        if not self.calls or self.calls[-1].function in ("list", "data.frame"):
             self.variable = name
         value = self.value()
         self.variable = outer
@@ -123,12 +128,18 @@ class _Scanner:
         if first := self.take(_NUMERAL):
             number = self.numbers(first[0]).reshape(())
             return self.range_from(float(number)) if self.accept(":") else number
-        if self.take(_TEXT):
+        if text := self.take(_TEXT):
+            return _texts(text[0]).reshape(())
+        if self.take(_NOTHING):
             return None
-        if logical := self.take(_LOGICAL):
-            return np.array(float(logical[0] == "T"))
         if function := self.take(_FUNCTION):
             return self.call(function[1], Span(self.source, *function.span()))
+        if name := self.take(_NAME):
+            if (value := self.look_up(name[0])) is not None:
+                return value
+            if name[0] in ("T", "F"):
+                return np.array(float(name[0] == "T"))
+            self.position = name.start()
         raise self.unexpected("a number", NUMBER_ADVICE)
 
     def range_from(self, first: float) -> Array:
@@ -144,18 +155,19 @@ class _Scanner:
         here = Span(self.source, self.position, self.position + 1)
         if function == "c" and (numerals := self.take(_NUMERALS)):
             return Argument("", self.numbers(numerals[0]), here)
+        if function == "c" and (quoted := self.take(_TEXTS)):
+            return Argument("", _texts(quoted[0]), here)
         if label := self.take(_LABEL):
             return self.named_value(label)
         return Argument("", self.value(), here)
 
     def numbers(self, numerals: str) -> Array:
-        self.looks_like_r |= "L" in numerals
+        self.looks_like_r |= "L" in numerals.replace("FALSE", "")
         return convert(numerals)
 
     def call(self, function: str, span: Span) -> Value:
         if function not in FUNCTIONS:
-            advice = "compute the values in R, and write them with dump()"
-            raise error_in(self.variable, f"`{function}` cannot be used in a data file", span, advice)
+            raise error_in(self.variable, f"`{function}` cannot be used in a data file", span, COMPUTE_IN_R)
         if len(self.calls) == DEEPEST_NESTING:
             raise error_in(self.variable, "this is nested too deeply", span, "write the values in one `c(...)`")
         in_list = any(outer.function == "list" for outer in self.calls)
@@ -163,9 +175,12 @@ class _Scanner:
         call = Invocation(function, span, self.variable, notation, [])
         self.calls.append(call)
         while not self.accept(")"):
+            start = self.position
             call.arguments.append(self.argument(function))
+            if call.arguments[-1].name == ".Dim":
+                call.is_typed_by_r = re.search("[L:]|as.integer", self.code[start : self.position]) is not None
             if not self.accept(",") and not self.code.startswith(")", self.position):
                 raise self.unexpected("`,` or `)`", "put commas between plain numbers, with no arithmetic")
         self.calls.pop()
-        self.looks_like_r |= function not in ("list", "c") and not call.fills_by_rows
+        self.looks_like_r |= function not in ("list", "c") and not call.has_bugs_spelling
         return FUNCTIONS[function](call)

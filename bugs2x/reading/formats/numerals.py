@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from bugs2x.reading.variables import Array
+from bugs2x.reading.formats.variables import Array
 
 # Longer spellings come before those that they contain.
 WORDS = {"NA_integer_": "nan", "NA_real_": "nan", "NA": "nan", "NaN": "nan", "Inf": "inf", "TRUE": "1", "FALSE": "0"}
