@@ -1,6 +1,27 @@
 """A compiler from BUGS and JAGS to Stan and PyMC."""
 
-from bugs2x.api import check, compare, run, setup, translate, verify
+from typing import Any
+
+from bugs2x.api import check, compare, explain, run, setup, summary, translate, verify
 from bugs2x.errors import BadInput, Bugs2xError, Unsupported
 
-__all__ = ["BadInput", "Bugs2xError", "Unsupported", "check", "compare", "run", "setup", "translate", "verify"]
+__all__ = [
+    "BadInput",
+    "Bugs2xError",
+    "Unsupported",
+    "check",
+    "compare",
+    "explain",
+    "run",
+    "setup",
+    "summary",
+    "translate",
+    "verify",
+]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext bugs2x` gives a notebook the cell magic `%%bugs`."""
+    from bugs2x.magic import register
+
+    register(shell)

@@ -1,28 +1,39 @@
-"""The verbs of bugs2x. A model is a path or its text; data are files, dicts or data frames, alone or in a list."""
+"""The verbs of bugs2x. A model is a path or its text; data are files, dicts or data frames, alone or in a list.
+
+Each verb imports what it needs when it is called, so that a translation does not wait for the samplers.
+"""
 
 from __future__ import annotations
 
-import secrets
+import random
 import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, get_args
 
 from bugs2x.analysis.deviance import with_deviance
-from bugs2x.analysis.monitors import MOST_ELEMENTS, chosen_monitors, default_monitors, listed_names
-from bugs2x.errors import BadInput, Source, Unsupported
-from bugs2x.inputs import Inputs, Names, PathLike, keep_inputs, load, one_of
-from bugs2x.passes import Style, prepare, results_of
-from bugs2x.targets.program import Program
+from bugs2x.analysis.monitors import MOST_ELEMENTS, chosen_monitors, default_monitors, listed_names, with_unshown
+from bugs2x.errors import BadInput, did_you_mean
+from bugs2x.inputs import Inputs, Loaded, Names, PathLike, keep_inputs, load, one_of
+from bugs2x.passes import Style, results_of
+from bugs2x.results.files import check_ending
+from bugs2x.results.options import Requests, RunOptions
+from bugs2x.results.programs import Translated, program_for
 
 if TYPE_CHECKING:
     from bugs2x.engines.job import Job
     from bugs2x.engines.toolchain import Status
     from bugs2x.engines.verification import Verification
+    from bugs2x.results.columns import Others
     from bugs2x.results.comparison import Comparison
+    from bugs2x.results.explaining.explanation import Explanation
     from bugs2x.results.nodes import Report
     from bugs2x.results.result import Result
 
 TARGETS = ("stan", "pymc", "jags", "openbugs")
+CHAINS, WARMUP = 4, 1000
+PAGE_ENDINGS = (".html", ".htm")
 
 
 def translate(
@@ -34,93 +45,159 @@ def translate(
     style: Style = "idiomatic",
     output: PathLike | None = None,
     **inputs: Unpack[Inputs],
-) -> Program:
-    """The program for a target. With `output` it is written there, and its data beside it."""
+) -> Translated:
+    """The program for `stan`, `pymc`, `jags` or `openbugs`. That of PyMC has `build()`, which gives the `pm.Model`.
+
+    Without data, `observed` names the nodes that will have them. `monitor` names those that the program reports.
+    With `output` it is written there, and its data beside it.
+    """
+    _check_keywords(inputs, Inputs)
     one_of("--to", to, TARGETS)
     one_of("--style", style, get_args(Style))
     loaded = load(model, inputs, may_lack_data=True, observed=observed)
-    analysed = loaded.model
-    if to in ("jags", "openbugs"):
-        from bugs2x.targets.bugs import to_bugs
-
-        program = to_bugs(analysed, "jags" if to == "jags" else "openbugs", loaded.hints)
-    else:
-        outputs = list(chosen_monitors(analysed, listed_names(monitor))) if monitor else results_of(analysed)
-        program = _printer(to)(prepare(analysed, to, style, outputs))
+    outputs = list(chosen_monitors(loaded.model, listed_names(monitor))) if monitor else results_of(loaded.model)
+    program = program_for(loaded.model, to, style, outputs, loaded.hints)
     if output is not None:
         keep_inputs(program.paths(Path(output)), model, inputs)
         program.write(Path(output))
     return program
 
 
+def explain(
+    model: PathLike,
+    *,
+    to: str = "stan",
+    observed: Names = None,
+    style: Style = "literal",
+    output: PathLike | None = None,
+    **inputs: Unpack[Inputs],
+) -> Explanation:
+    """Each statement beside the lines that it becomes, and why. With `output` it is also written as an HTML page."""
+    from bugs2x.results.explaining.explanation import explained
+
+    _check_keywords(inputs, Inputs)
+    one_of("--to", to, TARGETS)
+    one_of("--style", style, get_args(Style))
+    _check_page(output, model, inputs)
+    loaded = load(model, inputs, may_lack_data=True, observed=observed)
+    explanation = explained(loaded.source, loaded.model, to, style)
+    if output is not None:
+        explanation.save(output)
+    return explanation
+
+
 def check(model: PathLike, *, observed: Names = None, **inputs: Unpack[Inputs]) -> Report:
     """Each node's type, shape, role and treatment. No engine is needed."""
     from bugs2x.results.nodes import report
 
+    _check_keywords(inputs, Inputs)
     return report(load(model, inputs, may_lack_data=True, observed=observed))
 
 
 def run(
-    model: PathLike,
+    model: PathLike | None = None,
     *,
     engine: str = "auto",
     monitor: Names = None,
-    chains: int = 4,
+    chains: int = CHAINS,
     draws: int | None = None,
-    warmup: int = 1000,
+    warmup: int = WARMUP,
     thin: int = 1,
     seed: int | None = None,
     max_time: float | None = None,
     style: Style = "fast",
     output: PathLike | None = None,
-    **inputs: Unpack[Inputs],
+    resume: PathLike | None = None,
+    **options: Unpack[RunOptions],
 ) -> Result:
-    """Draws from the posterior. Without `draws` the run goes on until it has converged; see `Result.doubts`."""
+    """Draws from the posterior. Without `draws` the run goes on until it has converged; see `Result.doubts`.
+
+    `monitor` is like `a,b[1:3]` or `*`. `output` is a netCDF file, and `resume` one whose run is to go on, with
+    `draws` more in each chain. The other keywords are those of `summary`, and `data`, `inits` and `dialect`.
+    """
     from bugs2x.engines.choice import run_on
+    from bugs2x.results.origin import Origin
+    from bugs2x.results.requests import Request
     from bugs2x.results.result import Result
 
+    _check_keywords(options, RunOptions)
     one_of("--engine", engine, ("auto", *TARGETS))
-    if output is not None:
-        keep_inputs([Path(output)], model, inputs)
-    source, job = _job(model, inputs, monitor, chains, draws, warmup, thin, seed, max_time, style)
-    attempt = run_on(engine, job, source)
-    result = Result(attempt.draws, attempt.diagnostics)
-    if output is not None:
-        result.save(output)
-    return result
+    request = Request(options, output)
+    keep_inputs(request.paths(chains), model or "", options)
+    if resume is not None:
+        kept = {"engine": engine, "chains": chains, "warmup": warmup, "thin": thin, "seed": seed, "style": style}
+        earlier = _earlier(resume, model, options, kept)
+        earlier = earlier.select(monitor) if monitor else earlier
+        earlier.ask(request.questions)  # so that one without an answer costs no run
+        return request.fulfil(earlier.update(draws, max_time=max_time))
+    if model is None:
+        raise BadInput("there is no model to run", advice="name its file, or go on with a run by --continue draws.nc")
+    loaded, job = _job(model, options, monitor, chains, draws, warmup, thin, seed, max_time, style)
+    job = replace(job, monitors=with_unshown(job.model, job.monitors, request.questions.needs(loaded.model)))
+    attempt = run_on(engine, job, loaded.source)
+    return request.fulfil(Result(attempt.draws, attempt.diagnostics, Origin.of(loaded, style)))
+
+
+def summary(
+    draws: PathLike, *, monitor: Names = None, output: PathLike | None = None, **requests: Unpack[Requests]
+) -> Result:
+    """The run in a netCDF file or in CODA files.
+
+    `hpd`, `level` and `histograms` shape its table. `query`, `predict`, `prior_predict` and `criteria` add to it.
+    `plot`, `coda`, `csv` and `draws_csv` name files to write, and `output` a netCDF file with what has been added.
+    """
+    from bugs2x.results.columns import read_draws
+    from bugs2x.results.requests import Request
+
+    _check_keywords(requests, Requests)
+    request, result = Request(requests, output), read_draws(draws)
+    is_rewritten = output is not None and result.draws.engine != "coda"
+    keep_inputs(request.paths(result.shape[0])[is_rewritten:], draws, {})
+    return request.fulfil(result.select(monitor) if monitor else result)
 
 
 def compare(
     model: PathLike,
     *,
     engines: Names = None,
+    others: Others = None,
     monitor: Names = None,
-    chains: int = 4,
+    chains: int = CHAINS,
     draws: int | None = None,
-    warmup: int = 1000,
+    warmup: int = WARMUP,
     thin: int = 1,
     seed: int | None = None,
     max_time: float | None = None,
     style: Style = "fast",
+    output: PathLike | None = None,
     **inputs: Unpack[Inputs],
 ) -> Comparison:
-    """The engines' answers side by side. By default it runs those that can run the model, and names the others."""
-    from bugs2x.engines.choice import run_on
-    from bugs2x.results.comparison import Comparison
+    """The engines' answers side by side, and the exact one where the model has it.
+
+    By default it runs the engines that can run the model, and names the others. `others` are further columns: CODA
+    files, netCDF files, Stan programs or Results, alone, in a list or by title. `output` is an HTML report.
+    """
+    from bugs2x.results.columns import compared, read_others
+    from bugs2x.results.commands import command_for
+    from bugs2x.results.origin import Origin
     from bugs2x.results.result import Result
 
-    chosen = [one_of("--engines", engine, TARGETS) for engine in listed_names(engines or "jags,stan,pymc")]
-    source, job = _job(model, inputs, monitor, chains, draws, warmup, thin, seed, max_time, style)
-    results, refusals = {}, {}
-    for engine in chosen:
-        try:
-            attempt = run_on(engine, job, source)
-            results[engine] = Result(attempt.draws, attempt.diagnostics)
-        except Unsupported as refusal:
-            refusals[engine] = refusal
-    if refusals and (engines or not results):
-        raise next(iter(refusals.values()))
-    return Comparison(results, {engine: refusal.message for engine, refusal in refusals.items()})
+    _check_keywords(inputs, Inputs)
+    named = listed_names(engines or "openbugs,jags,stan,pymc")
+    chosen = [] if named == ["none"] else [one_of("--engines", engine, TARGETS) for engine in dict.fromkeys(named)]
+    _check_page(output, model, inputs)
+    columns = read_others(others, chosen)
+    if not chosen and not columns:
+        raise BadInput("there is nothing to compare", advice="name engines with --engines, or files with --with")
+    reported = [name for other in columns.values() if isinstance(other, Result) for name in other.draws.values]
+    loaded, job = _job(model, inputs, monitor, chains, draws, warmup, thin, seed, max_time, style, reported)
+    sampling = {"chains": chains, "draws": draws, "warmup": warmup, "thin": thin, "max_time": max_time, "style": style}
+    settings = {"engines": engines, "others": others, "monitor": monitor, **_changed(sampling, compare)}
+    command = command_for("compare", model, {**inputs, **settings, "seed": job.seed})
+    comparison = compared(job, Origin.of(loaded, style), chosen, columns, insists=bool(engines), command=command)
+    if output is not None:
+        comparison.save(output)
+    return comparison
 
 
 def verify(
@@ -134,6 +211,7 @@ def verify(
     """Whether the generated program has the model's log density, and its logical and simulated nodes."""
     from bugs2x.engines import verification
 
+    _check_keywords(inputs, Inputs)
     one_of("--to", to, TARGETS[:2])
     one_of("--style", style, get_args(Style))
     return verification.verify(load(model, inputs, may_lack_data=False).model, to, style, _at_least("--seed", seed, 0))
@@ -150,16 +228,6 @@ def setup(engines: Names = None, *, remove: bool = False, clear_cache: bool = Fa
     return toolchain.status()
 
 
-def _printer(target: str) -> Any:
-    if target == "stan":
-        from bugs2x.targets.stan import to_stan
-
-        return to_stan
-    from bugs2x.targets.pymc import to_pymc
-
-    return to_pymc
-
-
 def _job(
     model: PathLike,
     inputs: Inputs,
@@ -171,23 +239,26 @@ def _job(
     seed: int | None,
     max_time: float | None,
     style: Style,
-) -> tuple[Source, Job]:
+    wished: Iterable[str] = (),
+) -> tuple[Loaded, Job]:
+    """The variables that are `wished` for are monitored by default, however large they are."""
     from bugs2x.engines.job import Job
 
     one_of("--style", style, get_args(Style))
-    seed = secrets.randbelow(2**31) if seed is None else _at_least("--seed", seed, 0) % 2**31
+    seed = random.SystemRandom().randrange(2**31) if seed is None else _at_least("--seed", seed, 0) % 2**31
     if max_time is not None and not max_time > 0:
         raise BadInput("--max-time must be a positive number of seconds")
     loaded = load(model, inputs, may_lack_data=False, seed=seed)
-    asked = listed_names(monitor or loaded.monitors)
-    analysed = with_deviance(loaded.model) if "deviance" in asked else loaded.model
+    asked, wished = listed_names(monitor or loaded.monitors), set(wished)
+    analysed = with_deviance(loaded.model) if "deviance" in (asked or wished) else loaded.model
     names, large = (asked, []) if asked else default_monitors(analysed)
+    names, large = names + [name for name in large if name in wished], [name for name in large if name not in wished]
     if large and names:
         print(
             f"Not monitored, as they have over {MOST_ELEMENTS} elements: {', '.join(large)}. --monitor adds them.",
             file=sys.stderr,
         )
-    return loaded.source, Job(
+    return loaded, Job(
         analysed,
         chosen_monitors(analysed, names or large),
         loaded.hints,
@@ -199,6 +270,41 @@ def _job(
         style,
         max_time,
     )
+
+
+def _earlier(file: PathLike, model: PathLike | None, inputs: Inputs, settings: Mapping[str, Any]) -> Result:
+    """The run in the file, provided that whatever else has been given agrees with it."""
+    from bugs2x.results.origin import Origin
+    from bugs2x.results.result import Result
+
+    result = Result.load(file)
+    if origin := result.origin:
+        own = {"chains": result.shape[0], "style": origin.style} | vars(result.draws)
+        for name, value in _changed(settings, run).items():
+            if value != own[name]:
+                raise BadInput(f"{file} was run with --{name} {own[name]}, which cannot change", advice="leave it out")
+        if model is not None or inputs.get("data") is not None or inputs.get("set"):
+            given: Inputs = inputs | {"dialect": inputs.get("dialect") or origin.dialect}
+            loaded = load(model or origin.source.text, given, may_lack_data=False, seed=result.draws.seed)
+            origin.check_same(Origin.of(loaded, origin.style), str(file))
+    return result
+
+
+def _changed(settings: Mapping[str, Any], verb: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value != verb.__kwdefaults__[name]}
+
+
+def _check_page(output: PathLike | None, model: PathLike, inputs: Inputs) -> None:
+    if output is not None:
+        keep_inputs([Path(output)], model, inputs)
+        check_ending(output, PAGE_ENDINGS, "a page")
+
+
+def _check_keywords(given: Iterable[str], kind: Any) -> None:
+    """Python lets any keyword through `**`, and a misspelt `data` would go unnoticed."""
+    for name in given:
+        if name not in kind.__optional_keys__:
+            raise TypeError(f"unexpected keyword {name!r}. {did_you_mean(name, kind.__optional_keys__)}".strip())
 
 
 def _at_least(option: str, value: int, least: int) -> int:

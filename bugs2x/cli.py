@@ -1,5 +1,6 @@
 """The command line: a thin layer over `api`. Results go to stdout, and everything else to stderr."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from bugs2x import api
-from bugs2x.errors import UNTRUSTWORTHY, Bugs2xError
+from bugs2x.errors import UNTRUSTWORTHY, Bugs2xError, SeveralModels
 
 app = typer.Typer(
     help="A compiler from BUGS and JAGS to Stan and PyMC.",
@@ -19,7 +20,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Model = Annotated[Path, Argument(metavar="MODEL", help="A BUGS or JAGS model, a file that holds one, or - for stdin.")]
+MODEL_HELP = "A BUGS or JAGS model, a file that holds one, or - for stdin."
+Model = Annotated[Path, Argument(metavar="MODEL", help=MODEL_HELP)]
 Data = Annotated[list[Path] | None, Option(metavar="FILE", help="BUGS, R, JSON, CSV, xlsx or npz data. Repeats.")]
 Inits = Annotated[list[Path] | None, Option(metavar="FILE", help="Initial values. Repeats, one for each chain.")]
 Dialect = Annotated[Any, Option(parser=str, metavar="openbugs|jags", help="Where the model does not show it.")]
@@ -29,18 +31,34 @@ Order = Annotated[str | None, Option(metavar="row|column", help="The order of ar
 MaxTime = Annotated[float | None, Option(metavar="SECONDS", help="Stop adding draws after this long.")]
 Style = Annotated[Any, Option(parser=str, metavar="literal|idiomatic|fast", help="How much is rewritten.")]
 Observed = Annotated[str | None, Option(metavar="a,b", help="Without data: the nodes that will have them.")]
-Monitor = Annotated[list[str] | None, Option(metavar="a,b[1:3]", help="The nodes to report.")]
+Monitor = Annotated[list[str] | None, Option(metavar="a,b[1:3]", help="The nodes to report, or '*' for all.")]
 Chains = Annotated[int, Option(help="Chains, which run in parallel.")]
 Draws = Annotated[int | None, Option(help="Draws kept in each chain. By default, enough to converge.")]
 Warmup = Annotated[int, Option(help="Iterations before the draws.")]
 Thin = Annotated[int, Option(help="Keep one iteration in this many.")]
 Seed = Annotated[int | None, Option(help="One seed gives one result.")]
+To = Annotated[str, Option(metavar="stan|pymc|jags|openbugs", help="The language to write.")]
+DrawsFile = Annotated[Path | None, Option("--output", "-o", help="Write the draws here, as ArviZ netCDF.")]
+Page = Annotated[Path | None, Option("--output", "-o", metavar="FILE.html", help="Write a page here.")]
+Hpd = Annotated[bool, Option("--hpd", help="Add the shortest intervals.")]
+Level = Annotated[float, Option(help="The probability of the intervals.")]
+Histograms = Annotated[bool | None, Option(help="A small histogram of each node. By default, on a wide terminal.")]
+Query = Annotated[list[str] | None, Option(metavar="'mu > 0'", help="An expression to summarise. Repeats.")]
+Predict = Annotated[list[str] | None, Option(metavar="y", help="Draw these observed nodes anew, as y.rep.")]
+PriorPredict = Annotated[list[str] | None, Option(metavar="y", help="The same from the prior, as y.prior.")]
+Criteria = Annotated[bool, Option("--criteria", "--dic", help="Show DIC, WAIC and LOO.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Write densities and traces to .png, .svg or .pdf.")]
+Coda = Annotated[str | None, Option(metavar="STEM", help="Write STEMCODAindex.txt and the chains; or into a folder.")]
+Csv = Annotated[Path | None, Option(metavar="FILE", help="Write the table as CSV.")]
+DrawsCsv = Annotated[Path | None, Option(metavar="FILE", help="Write the joint draws as CSV.")]
+
+ROOM_FOR_HISTOGRAMS = 100
 
 
 @app.command()
 def translate(
     model: Model,
-    to: Annotated[str, Option(metavar="stan|pymc|jags|openbugs", help="The language to write.")],
+    to: To,
     output: Annotated[Path | None, Option("--output", "-o", help="Write it here, and its data beside it.")] = None,
     data: Data = None,
     dialect: Dialect = None,
@@ -61,6 +79,31 @@ def translate(
 
 
 @app.command()
+def explain(
+    model: Model,
+    to: To = "stan",
+    output: Page = None,
+    data: Data = None,
+    dialect: Dialect = None,
+    which: Which = None,
+    set: Set = None,
+    order: Order = None,
+    observed: Observed = None,
+    style: Style = "literal",
+) -> None:
+    """Show each statement beside the lines that it becomes, and why."""
+    explanation = api.explain(**locals())
+    if output:
+        print(f"Wrote {output}", file=sys.stderr)
+    elif sys.stdout.isatty():
+        import rich
+
+        rich.print(explanation)
+    else:
+        print(explanation)
+
+
+@app.command()
 def check(
     model: Model,
     data: Data = None,
@@ -71,14 +114,18 @@ def check(
     observed: Observed = None,
 ) -> None:
     """Show each node's type, shape, role and treatment."""
-    print(api.check(**locals()))
+    try:
+        print(api.check(**locals()))
+    except SeveralModels as error:
+        print(error.listing)
 
 
 @app.command()
 def run(
-    model: Model,
-    engine: Annotated[str, Option(metavar="auto|stan|pymc|jags", help="The engine that samples.")] = "auto",
-    output: Annotated[Path | None, Option("--output", "-o", help="Write the draws here, as ArviZ netCDF.")] = None,
+    model: Annotated[Path | None, Argument(metavar="MODEL", help=MODEL_HELP)] = None,
+    engine: Annotated[str, Option(metavar="auto|stan|pymc|jags|openbugs", help="The engine that samples.")] = "auto",
+    output: DrawsFile = None,
+    resume: Annotated[Path | None, Option("--continue", metavar="FILE", help="Add draws to the run in it.")] = None,
     data: Data = None,
     dialect: Dialect = None,
     which: Which = None,
@@ -86,16 +133,53 @@ def run(
     order: Order = None,
     monitor: Monitor = None,
     inits: Inits = None,
-    chains: Chains = 4,
+    chains: Chains = api.CHAINS,
     draws: Draws = None,
-    warmup: Warmup = 1000,
+    warmup: Warmup = api.WARMUP,
     thin: Thin = 1,
     seed: Seed = None,
     max_time: MaxTime = None,
     style: Style = "fast",
+    hpd: Hpd = False,
+    level: Level = 0.95,
+    histograms: Histograms = None,
+    query: Query = None,
+    predict: Predict = None,
+    prior_predict: PriorPredict = None,
+    criteria: Criteria = False,
+    plot: Plot = None,
+    coda: Coda = None,
+    csv: Csv = None,
+    draws_csv: DrawsCsv = None,
 ) -> None:
     """Sample the posterior, and summarise it."""
+    histograms = _shows_histograms(histograms)
     result = api.run(**locals())
+    if resume and not output:
+        print(f"{resume} is unchanged; -o {resume} keeps the longer run.", file=sys.stderr)
+    _show(result, result.doubts)
+
+
+@app.command()
+def summary(
+    draws: Annotated[Path, Argument(metavar="DRAWS", help="A netCDF file, or CODA files by their index or folder.")],
+    monitor: Monitor = None,
+    output: DrawsFile = None,
+    hpd: Hpd = False,
+    level: Level = 0.95,
+    histograms: Histograms = None,
+    query: Query = None,
+    predict: Predict = None,
+    prior_predict: PriorPredict = None,
+    criteria: Criteria = False,
+    plot: Plot = None,
+    coda: Coda = None,
+    csv: Csv = None,
+    draws_csv: DrawsCsv = None,
+) -> None:
+    """Summarise, question or export draws that have been saved."""
+    histograms = _shows_histograms(histograms)
+    result = api.summary(**locals())
     _show(result, result.doubts)
 
 
@@ -103,6 +187,10 @@ def run(
 def compare(
     model: Model,
     engines: Annotated[str | None, Option(metavar="jags,stan,pymc", help="By default, all that can run it.")] = None,
+    others: Annotated[
+        list[Path] | None, Option("--with", metavar="FILE", help="A column from CODA, .nc or .stan. Repeats.")
+    ] = None,
+    output: Page = None,
     data: Data = None,
     dialect: Dialect = None,
     which: Which = None,
@@ -110,9 +198,9 @@ def compare(
     order: Order = None,
     monitor: Monitor = None,
     inits: Inits = None,
-    chains: Chains = 4,
+    chains: Chains = api.CHAINS,
     draws: Draws = None,
-    warmup: Warmup = 1000,
+    warmup: Warmup = api.WARMUP,
     thin: Thin = 1,
     seed: Seed = None,
     max_time: MaxTime = None,
@@ -120,6 +208,8 @@ def compare(
 ) -> None:
     """Run several engines, and put their answers side by side."""
     comparison = api.compare(**locals())
+    if output:
+        print(f"Wrote {output}", file=sys.stderr)
     _show(comparison, comparison.doubts)
 
 
@@ -153,8 +243,15 @@ def setup(
         print(f"{status.engine}: {status.path or 'not installed yet; it will be on first use'}{origin}")
 
 
+def _shows_histograms(asked: bool | None) -> bool:
+    from bugs2x.engines.sparklines import can_show
+
+    is_wide = sys.stdout.isatty() and os.get_terminal_size(sys.stdout.fileno()).columns >= ROOM_FOR_HISTOGRAMS
+    return can_show(sys.stdout.encoding) and (is_wide if asked is None else asked)
+
+
 def _show(result: object, doubts: Sequence[str]) -> None:
-    print(result)
+    print(result, flush=True)
     for doubt in doubts:
         print(f"warning: {doubt}", file=sys.stderr)
     raise typer.Exit(UNTRUSTWORTHY if doubts else 0)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 ABSENT = "-"
 
 
-def table(rows: Iterable[Sequence[str]]) -> str:
-    """The first column to the left, the others to the right."""
+def table(rows: Iterable[Sequence[str]], left: Collection[int] = (0,)) -> str:
+    """The columns in `left` are set to the left, and the others to the right."""
     rows = list(rows)
-    first, *widths = (max(map(len, column)) for column in zip(*rows))
-    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]).rstrip() for row in rows)
+    widths = (max(map(len, column)) for column in zip(*rows))
+    layout = "  ".join(f"{{:{'<' if n in left else '>'}{width or ''}}}" for n, width in enumerate(widths))
+    return "\n".join(layout.format(*row).rstrip() for row in rows)
 
 
 def significant(number: float) -> str:
@@ -21,4 +22,14 @@ def significant(number: float) -> str:
 
 
 def fixed(number: float, decimals: int = 0) -> str:
-    return ABSENT if math.isnan(number) else f"{number:.{decimals}f}"
+    return ABSENT if math.isnan(number) else f"{round(number, decimals) + 0:.{decimals}f}"
+
+
+def with_and(items: Iterable[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def printable(text: str) -> str:
+    """The user's text without what a terminal would take for a command."""
+    return "".join(c if c.isprintable() else " " for c in text)

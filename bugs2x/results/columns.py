@@ -1,0 +1,139 @@
+"""The columns of a comparison: the engines' runs, and draws or programs from elsewhere."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bugs2x.analysis.model import numbered
+from bugs2x.analysis.monitors import Monitors
+from bugs2x.engines.choice import run_on
+from bugs2x.engines.coda import coda_files, read_coda
+from bugs2x.engines.draws import Draws
+from bugs2x.engines.job import Job
+from bugs2x.engines.own_stan import OwnProgram
+from bugs2x.errors import BadInput, Source, Unsupported
+from bugs2x.results.comparison import EXACT, Comparison, Listing, Setting
+from bugs2x.results.exact import exact_marginals
+from bugs2x.results.origin import Origin
+from bugs2x.results.programs import TITLES, program_for
+from bugs2x.results.result import Result
+from bugs2x.results.text import printable
+
+Other = str | os.PathLike[str] | Result
+Others = Other | Sequence[Other] | Mapping[str, Other] | None
+NETCDF_OPENINGS = (b"\x89HDF", b"CDF")
+
+
+def read_draws(path: str | os.PathLike[str]) -> Result:
+    """A netCDF file, or CODA output."""
+    file = Path(path)
+    try:
+        opening = b""
+        if file.is_file():
+            with file.open("rb") as stream:
+                opening = stream.read(4)
+        if file.suffix.lower() == ".nc" or opening.startswith(NETCDF_OPENINGS):
+            return Result.load(file)
+        index, chains = coda_files(file)
+        with chains[0].open(errors="replace") as stream:
+            iterations = [line.split()[0] for line, _ in zip(filter(str.strip, stream), range(2))]
+    except OSError as error:
+        raise BadInput(f"cannot read {file}: {error.strerror}") from None
+    values = read_coda(index, chains)
+    first, second = (int(n) if n.isdecimal() else 1 for n in [*iterations, "1", "1"][:2])
+    return Result(Draws("coda", values, first - 1, max(second - first, 1), 0, 0, 0, 0))
+
+
+def read_others(others: Others, taken: Iterable[str]) -> dict[str, Result | Source]:
+    """Under the titles of their columns. A Stan program is left as its text."""
+    if isinstance(others, Mapping):
+        named = list(others.items())
+    else:
+        listed = [] if others is None else [others] if isinstance(others, str | os.PathLike | Result) else others
+        named = [(_title(other), other) for other in listed]
+    found: dict[str, Result | Source] = {}
+    for wish, other in named:
+        title = next(title for title in numbered(printable(wish)) if title not in (*taken, EXACT, *found))
+        found[title] = other if isinstance(other, Result) else _read(Path(other))
+    return found
+
+
+def _title(other: Other) -> str:
+    if isinstance(other, Result):
+        return other.draws.engine
+    name = Path(other).resolve().name
+    if name.lower().endswith((".txt", ".ind", ".out")):
+        return name[: max(name.lower().find("coda"), 0)].rstrip("_-.") or "coda"
+    return name
+
+
+def _read(path: Path) -> Result | Source:
+    if path.suffix.lower() != ".stan":
+        return read_draws(path)
+    try:
+        return Source(str(path), path.read_text("utf-8-sig", "replace"))
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from None
+
+
+def compared(
+    job: Job,
+    origin: Origin,
+    engines: Sequence[str],
+    others: Mapping[str, Result | Source],
+    *,
+    insists: bool,
+    command: str,
+) -> Comparison:
+    """An engine that cannot run the model is an error if the user `insists` on it, and otherwise is named."""
+    ready = {
+        title: OwnProgram(other, job.model, job.monitors)
+        if isinstance(other, Source)
+        else _fitted(title, other, job.monitors)
+        for title, other in others.items()
+    }
+    results, refusals = {}, {}
+    programs = [Listing(Path(origin.source.name).name, origin.dialect, origin.source.text)]
+    for engine in engines:
+        try:
+            attempt = run_on(engine, job, origin.source)
+        except Unsupported as refusal:
+            if insists:
+                raise
+            refusals[engine] = refusal
+            continue
+        results[engine] = Result(attempt.draws, attempt.diagnostics, origin)
+        if (
+            code := program_for(job.model, engine, job.style, list(job.monitors)).code
+        ).strip() != origin.source.text.strip():
+            programs.append(Listing(TITLES[engine], engine, code))
+    for title, other in ready.items():
+        results[title] = other if isinstance(other, Result) else _fitted(title, Result(other.run(job)), job.monitors)
+        programs += [] if isinstance(other, Result) else [Listing(title, "stan", other.source.text)]
+    if not results:
+        raise next(iter(refusals.values()))
+    skipped = {engine: refusal.message for engine, refusal in refusals.items()}
+    return Comparison(
+        results, skipped, exact_marginals(job.model, job.monitors), Setting(origin.source, programs, command)
+    )
+
+
+def _fitted(title: str, result: Result, monitors: Monitors) -> Result:
+    """With only the monitored elements."""
+    values = {name: result.draws.values[name] for name in monitors if name in result.draws.values}
+    if not values:
+        raise BadInput(f"{title} has none of the monitored nodes", advice=f"it has {', '.join(result.draws.values)}")
+    selection = {}
+    for name, drawn in values.items():
+        if (mask := monitors[name]) is not None and mask.ndim == drawn.ndim - 2:
+            selection[name] = np.zeros(drawn.shape[2:], bool)
+            common = tuple(map(slice, np.minimum(mask.shape, drawn.shape[2:])))
+            selection[name][common] = mask[common]
+    narrowed = Result(replace(result.draws, values=values, selection=selection), origin=result.origin)
+    narrowed.versions = result.versions
+    return narrowed

@@ -1,0 +1,1 @@
+"""`explain`: each BUGS statement beside the lines that it became, and why."""
