@@ -3,6 +3,20 @@ import pytest
 pytest.register_assert_rewrite("models")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sweep", action="store_true", help="also build every distribution in every use (minutes)")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sweep: runs only with --sweep")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--sweep"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("sweep")])
+        items[:] = [item for item in items if not item.get_closest_marker("sweep")]
+
+
 @pytest.fixture(scope="session", params=["stan", "pymc"])
 def target(request):
     return request.param

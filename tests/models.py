@@ -11,6 +11,7 @@ from bugs2x.errors import Source
 from bugs2x.reading.data import read_data
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+COINS = EXAMPLES / "coins" / "coins.bug"
 NA = np.nan
 
 
@@ -56,3 +57,10 @@ def doubts_about(target, statements, data=None, dialect="jags", style="idiomatic
 def posterior(engine, statements, data=None, dialect="jags", **options):
     settings = {"chains": 2, "draws": 3000, "warmup": 400, "seed": 1} | options
     return bugs2x.run(model_text(statements), engine=engine, data=data or {}, dialect=dialect, **settings)
+
+
+def assert_mean(draws, expected):
+    """Within five Monte Carlo errors, which come from the means of batches."""
+    batches = np.array([batch.mean(axis=0) for batch in np.array_split(np.concatenate(draws), 40)])
+    error = batches.std(axis=0, ddof=1) / np.sqrt(len(batches))
+    assert np.all(np.abs(batches.mean(axis=0) - expected) <= 5 * error + 1e-5), (batches.mean(axis=0), expected, error)
