@@ -14,8 +14,9 @@ from bugs2x.language.distributions import DOMAINS
 from bugs2x.language.formulas import call, extents, formula, function_named, whole_array
 from bugs2x.language.laws import Law, is_random, split_call
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
+from bugs2x.targets.bugs import vectors
 from bugs2x.targets.bugs.draft import Draft, constraint, term
-from bugs2x.targets.bugs.vocabulary import has_law
+from bugs2x.targets.bugs.vocabulary import STATED_AS, has_law
 
 FLAT = Law("dnorm", (ZERO, Number(1e-100)))
 """Constant to the last digit over any range that a model can mean, and still conjugate."""
@@ -30,16 +31,16 @@ def densities(draft: Draft) -> Model:
 def _expressed(draft: Draft, statement: Statement) -> Iterator[Statement]:
     if isinstance(statement, Define) and any(map(is_random, calls_in(statement.value))):
         yield from _with_noise_named(draft, statement)
-    elif isinstance(statement, Draw) and not _is_accepted(draft, statement):
+    elif isinstance(statement, Draw) and not is_accepted(draft, statement):
         yield from _rebuilt(draft, statement)
     else:
         yield statement
 
 
-def _is_accepted(draft: Draft, draw: Draw) -> bool:
+def is_accepted(draft: Draft, draw: Draw) -> bool:
     """Whether the engine has the distribution, and takes it with these arguments and data."""
     law = draw.law
-    if not has_law(draft.goal.dialect, law):
+    if not has_law(draft.goal.dialect, law) or not (draft.for_jags or vectors.is_contiguous(draw.target)):
         return False
     if draw.block and (seen := draft.seen(draw)).any() and not seen.all():
         by_row = np.isnan(draft.values(call("sum", draw.target), draw.loops))
@@ -71,13 +72,20 @@ def _is_fractional(draft: Draft, expr: Expr, draw: Draw) -> bool:
 def _rebuilt(draft: Draft, draw: Draw) -> Iterator[Statement]:
     law, entry = draw.law, draw.law.distribution
     is_lacking, seen = not has_law(draft.goal.dialect, law), draft.seen(draw)
-    note = f"{draft.title} has no {law.name}" if is_lacking else f"{draft.title} does not take {law.name} like this"
+    name = STATED_AS.get(law.name, law.name)
+    note = f"{draft.title} has no {name}" if is_lacking else f"{draft.title} does not take {name} like this"
     draw = replace(draw, note=note)
     generator = law.formula(entry.draw) if entry.draw and is_lacking and not draw.bounds else None
     if law.name == "dflat":
         yield replace(draw, law=FLAT, note=f"{note}; this is as flat, and needs an initial value")
     elif law.name == "dmnorm.vcov":
         yield from _expressed(draft, replace(draw, law=Law("dmnorm", (law.args[0], call("inverse", law.args[1])))))
+    elif law.name in ("dmnorm", "dmt") and seen.any() and not seen.all():
+        yield from vectors.through_its_mean(draft, draw, FLAT if draft.for_jags else Law("dflat", ()))
+    elif law.name == "ddirch" and not seen.any():
+        yield from vectors.from_gammas(draft, draw)
+    elif entry.constraint == "zero sum" and not seen.any():
+        yield from vectors.centred(draft, draw)
     elif is_lacking and law.is_finite and law.lower == ONE and not entry.rank and not draw.bounds:
         chances = law.formula(f"over(x, 1, {entry.upper}, exp({entry.logpdf}))")
         yield replace(draw, law=Law("dcat", (chances,)))
@@ -86,7 +94,7 @@ def _rebuilt(draft: Draft, draw: Draw) -> Iterator[Statement]:
     elif generator and not seen.any():
         yield from _with_noise_named(draft, _defined(draw, generator))
     elif not entry.logpdf or (not seen.all() and (entry.constraint or (entry.rank and entry.discrete))):
-        raise draft.refusal(law.name if is_lacking else f"{law.name} with these arguments", draw)
+        raise draft.refusal(name if is_lacking else f"{name} with these arguments", draw)
     else:
         yield from _written_out(draft, draw, is_observed=bool(seen.all()))
 
@@ -136,7 +144,9 @@ def _written_out(draft: Draft, draw: Draw, *, is_observed: bool) -> Iterator[Sta
         stand_in, log_kernel = _stand_in(draft, draw)
         yield stand_in
         yield term(draw, formula("a - sum(b)", a=density, b=log_kernel), draw.note)
-    yield from constraint(draw, conditions(draft, draw), f"where {draw.law.name} is defined")
+    yield from constraint(
+        draw, conditions(draft, draw), f"where {STATED_AS.get(draw.law.name, draw.law.name)} is defined"
+    )
 
 
 def _stand_in(draft: Draft, draw: Draw) -> tuple[Draw, Expr]:

@@ -23,9 +23,10 @@ from bugs2x.language.algebra import (
     bounds_of,
     element_of,
     free_counters,
+    fresh_counters,
     position,
 )
-from bugs2x.language.formulas import call, function_named
+from bugs2x.language.formulas import call, extents, function_named
 from bugs2x.reading.syntax import Call, Dialect, Expr, Number, Ref
 
 TITLES: dict[Dialect, str] = {"jags": "JAGS", "openbugs": "OpenBUGS"}
@@ -131,6 +132,18 @@ class Draft(Editor):
         put(array, places, values)
         self.give(element.name, array)
         return element
+
+    def array_datum(self, wish: str, loops: Sequence[Loop], value: Call) -> Expr:
+        """A new variable in the data, from the array that a function has in each turn of the loops."""
+        assert self.facts
+        fresh = fresh_counters(value, *(Counter(loop.counter) for loop in loops))
+        target = self.node(wish, loops, [Loop(next(fresh), ONE, size) for size in extents(value)])
+        define, rows = Define(target=target, value=value, loops=tuple(loops)), self.facts.expanded(ONE_ROW, loops)
+        array = np.full([index.max(initial=0) + 1 for index in self.facts.elements(define, rows)], np.nan)
+        for places, values in self.facts.results(define, value, rows):
+            put(array, places, values)
+        self.give(define.name, array)
+        return target
 
     def give(self, name: str, values: Array) -> None:
         assert self.data is not None

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from bugs2x.analysis.model import Define, Draw, Relation, Statement
+from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import (
     ONE,
     ZERO,
@@ -24,10 +25,12 @@ from bugs2x.language.algebra import (
 )
 from bugs2x.language.formulas import array_rank, call, extents, folded, formula, function_named
 from bugs2x.language.laws import Law, expand, split_call
+from bugs2x.passes.cuts import cuts
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
 from bugs2x.targets.bugs import logic, vocabulary
 from bugs2x.targets.bugs.draft import Draft, loops_for
 from bugs2x.targets.bugs.expressions import ranges_of
+from bugs2x.targets.bugs.vectors import is_contiguous
 
 Loops = tuple[Loop, ...]
 _JAGS_MAPS = ("+", "-", "*", "/", "^", "neg", "log", "abs", "sqrt", "<", "<=", ">", ">=", "==", "!=")
@@ -55,7 +58,9 @@ class Speller:
     def _define(self, define: Define) -> Iterator[Statement]:
         loops, target, value = define.loops, define.target, define.value
         if isinstance(target, Over):
-            if not isinstance(value, Over) and not self._is_contiguous(target):
+            if isinstance(value, Call) and not self._has_array_function(value):
+                value = self._computed_array(value, loops)
+            if not isinstance(value, Over) and not (self.for_jags or is_contiguous(target)):
                 value = self._stored(value, loops, "value")
             if isinstance(value, Over):
                 yield from self._elementwise(define, target, value)
@@ -76,9 +81,6 @@ class Speller:
 
     def _draw(self, draw: Draw) -> Draw:
         loops = draw.loops
-        if not self._is_contiguous(draw.target):
-            advice = f"reorder the indices of {draw.name}, so that each vector or matrix occupies the last ones"
-            raise self.draft.refusal(f"a {draw.law.name} node across the first indices of an array", draw, advice)
         args = (
             self._argument(arg, loops, word) for word, arg in vocabulary.arguments(self.draft.goal.dialect, draw.law)
         )
@@ -90,13 +92,6 @@ class Speller:
             lower=draw.lower and self._argument(draw.lower, loops, "lower"),
             upper=draw.upper and self._argument(draw.upper, loops, "upper"),
         )
-
-    def _is_contiguous(self, target: Expr) -> bool:
-        if self.for_jags or not isinstance(target, Over):
-            return True
-        assert isinstance(target.body, Ref)
-        rank = len(target.body.indices)
-        return list(ranges_of(target) or ()) == list(range(rank - len(target.loops), rank))
 
     # Ranges and indices
 
@@ -157,14 +152,29 @@ class Speller:
             return Ref(expr.name, tuple(self._fixed(index, loops) for index in expr.indices))
         used = loops_for(loops, expr)
         if (expr, used, True) not in self._nodes:
-            values = np.full(1, np.nan) if array_rank(expr) else self.draft.values(expr, used)
+            values = self.draft.values(expr, used)
             if np.isnan(values).any():
-                needs_data = self.draft.facts is None and not array_rank(expr) and self.draft.is_fixed(loops, expr)
-                advice = "translate it with --data, and the values are written to the data file" if needs_data else ""
-                raise self.draft.refusal(what, self._relation, advice)
+                raise self._refusal(what, expr, loops)
             element = self.draft.datum(f"{self._relation.name}.{word}", used, values)
             self._nodes[expr, used, True] = self._target(element, used)
         return self._nodes[expr, used, True]
+
+    def _has_array_function(self, value: Call) -> bool:
+        function = function_named(value.name)
+        return bool(function.formula) or vocabulary.has(self.draft.goal.dialect, function)
+
+    def _computed_array(self, value: Call, loops: Loops) -> Expr:
+        used = loops_for(loops, value)
+        if (value, used, True) not in self._nodes:
+            if not (self.draft.facts and self.draft.is_fixed(loops, value)):
+                raise self._refusal(f"the function {vocabulary.STATED_AS.get(value.name, value.name)}", value, loops)
+            self._nodes[value, used, True] = self.draft.array_datum(f"{self._subject}.{value.name}", used, value)
+        return self._nodes[value, used, True]
+
+    def _refusal(self, what: str, expr: Expr, loops: Loops) -> Unsupported:
+        needs_data = self.draft.facts is None and self.draft.is_fixed(loops, expr)
+        advice = "translate it with --data, and the values are written to the data file" if needs_data else ""
+        return self.draft.refusal(what, self._relation, advice)
 
     # Nodes
 
@@ -200,6 +210,8 @@ class Speller:
 
     def array(self, expr: Expr, loops: Loops, word: str = "terms", *, whole: bool = False) -> Expr:
         """`whole` marks a right side, which alone may be a function in OpenBUGS."""
+        if isinstance(expr, Call) and not self._has_array_function(expr):
+            expr = self._computed_array(expr, loops)
         if isinstance(expr, Call) and (self.for_jags or whole):
             return self._call(expr, loops)
         if isinstance(expr, Over):
@@ -252,10 +264,11 @@ class Speller:
         if text := vocabulary.EQUIVALENTS.get(expr.name):
             return self.scalar(formula(text, **dict(zip(function.parameters, expr.args))), loops)
         parts = split_call(expr)
-        if parts[1] not in ("invert", "rng") if parts else function.formula and expr.name != "cut":
+        if parts[1] not in ("invert", "rng") if parts else function.formula:
             other = expand(expr)
             return self.array(other, loops, whole=True) if array_rank(other) else self.scalar(other, loops)
-        what = f"the quantile function of {parts[0].name}" if parts else f"the function {expr.name}"
+        name = vocabulary.STATED_AS.get(expr.name, expr.name)
+        what = f"the quantile function of {parts[0].name}" if parts else f"the function {name}"
         return self._computed(expr, loops, what, expr.name.partition(":")[0])
 
     def _rephrased(self, expr: Call, loops: Loops) -> Expr | None:
@@ -264,6 +277,9 @@ class Speller:
         match expr.name, expr.args:
             case "pi", _:
                 return Number(math.pi)
+            case "cut", [x] if self.for_jags:
+                cuts(draft.goal.analysed)  # refuses one that changes the posterior
+                return x
             case "exp", [Call("log", (x,))]:
                 return x
             case "floor", [x] if draft.is_whole(x):

@@ -14,14 +14,16 @@ from bugs2x.reading.parser import parse_model
 from bugs2x.reading.syntax import Call, Dialect, Distributed, Ref
 from bugs2x.targets.bugs.bounds import bounds
 from bugs2x.targets.bugs.computed_data import data_block, precomputed
-from bugs2x.targets.bugs.densities import densities
+from bugs2x.targets.bugs.densities import densities, is_accepted
 from bugs2x.targets.bugs.draft import TITLES, Draft, Goal
 from bugs2x.targets.bugs.expressions import Printer
+from bugs2x.targets.bugs.feedback import feedback
 from bugs2x.targets.bugs.layout import Line, lay_out
 from bugs2x.targets.bugs.observables import observables
 from bugs2x.targets.bugs.spelling import Speller
 from bugs2x.targets.bugs.starts import free_values, within_bounds
 from bugs2x.targets.bugs.tricks import tricks
+from bugs2x.targets.bugs.vectors import contiguous
 from bugs2x.targets.bugs.vocabulary import RESERVED
 from bugs2x.targets.bugs.weights import weights
 from bugs2x.targets.program import plain, render
@@ -38,7 +40,7 @@ def mark_observed(draft: Draft) -> Model:
     return draft.rewrite(rule)
 
 
-REWRITES = (mark_observed, observables, weights, bounds, densities, tricks, precomputed)
+REWRITES = (mark_observed, feedback, observables, weights, bounds, contiguous, densities, tricks, precomputed)
 
 
 @dataclass(frozen=True)
@@ -62,23 +64,32 @@ class Translation:
 def translation(model: Model, dialect: Dialect, source: Source | None = None) -> Translation:
     written = model.as_written or model
     source = source or next((statement.span.source for statement in written.statements if statement.span), None)
-    if source and _runs_as_it_is(source, written, dialect):
-        return _own_text(source, written)
     goal, rewritten = Goal(dialect, model), written
+    if source and _runs_as_it_is(source, Draft(written, goal)):
+        return _own_text(source, written)
     for rewrite in REWRITES:
         rewritten = rewrite(Draft(rewritten, goal))
     return _printed(Draft(rewritten, goal), written)
 
 
-def _runs_as_it_is(source: Source, model: Model, dialect: Dialect) -> bool:
+def _runs_as_it_is(source: Source, draft: Draft) -> bool:
     """Not if it borrows from the other dialect, or has a data block whose draws the analysis has made."""
+    model, dialect = draft.model, draft.goal.dialect
     if model.dialect != dialect:
         return False
     text = parse_model(source, dialect)
     if model.data is not None and any(isinstance(part, Distributed) for part, _ in walk(text.data_block)):
         return False
+    if draft.for_jags and not text.data_block and _is_beyond_jags(draft):
+        return False
     calls = (part for part, _ in walk((*text.data_block, *text.model_block)) if isinstance(part, Call))
     return {text.syntax_of, *map(dialect_of_call, calls)} <= {None, dialect}
+
+
+def _is_beyond_jags(draft: Draft) -> bool:
+    """bugs2x also reads, as JAGS, computed data in the model block and vectors that are partly observed."""
+    vectors = (draw for draw in draft.model.of_kind(Draw) if draw.block)
+    return bool(data_block(Draft(mark_observed(draft), draft.goal))) or not all(is_accepted(draft, d) for d in vectors)
 
 
 def _own_text(source: Source, model: Model) -> Translation:

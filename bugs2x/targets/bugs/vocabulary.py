@@ -32,6 +32,16 @@ EQUIVALENTS = {
 }
 """In terms of what both engines have, for functions whose table entry has no formula, or a roundabout one."""
 
+STATED_AS = {
+    "icar.normal": "car.normal",
+    "icar.l1": "car.l1",
+    "icar.mv": "mv.car",
+    "pcar": "car.proper",
+    "betap": "pbeta",
+    "spectrum": "car.proper",
+}
+"""What the user calls the compiler's own distributions and functions."""
+
 
 def has(dialect: Dialect, entry: Function | Distribution) -> bool:
     return entry.only in (None, dialect)

@@ -100,6 +100,8 @@ def _moderate_state(reference: Reference, rng: np.random.Generator) -> Oracle:
         law = draw.law
         if not (law.distribution.discrete or law.upper or draw.block or draw.bounds) and law.lower in (None, ZERO):
             draw = replace(draw, law=Law("dlnorm" if law.lower else "dnorm", (ZERO, formula("4"))))
+        elif law.name == "dflat" and len(draw.bounds) == 1:
+            draw = replace(draw, law=Law("dnorm", (draw.bounds[0], formula("4"))))
         oracle.assign(simulation(draw), rows)
 
     oracle.run(reference.steps, visit)
