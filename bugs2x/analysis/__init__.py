@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from bugs2x.analysis.cycles import is_mutual, mutual_bounds
@@ -15,7 +16,7 @@ from bugs2x.analysis.sizes import name_sizes
 from bugs2x.analysis.symmetry import upper_triangles
 from bugs2x.analysis.types import infer_types
 from bugs2x.analysis.validate import check_data, check_names, check_text
-from bugs2x.errors import Source
+from bugs2x.errors import Source, Unsupported
 from bugs2x.reading.data import Dataset
 from bugs2x.reading.syntax import Dialect
 
@@ -45,5 +46,6 @@ def analyse(
     model = upper_triangles(model)
     model = replace(model if data is None else split_observed(model), as_written=model)
     model = assign_roles(mutual_bounds(infer_types(model)))
-    schedule([statement for statement in model.statements if not is_mutual(statement)], Editor(model))
+    with suppress(Unsupported):  # an order that only data can show may turn out not to be needed
+        schedule([statement for statement in model.statements if not is_mutual(statement)], Editor(model))
     return model

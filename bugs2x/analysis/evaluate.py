@@ -217,7 +217,9 @@ class Evaluator:
         try:
             if parts := split_call(call):
                 return self._draw(call, *parts, frame)
-            return self._functional(call, frame) if call.name in FUNCTIONALS else self._compute(call, frame)
+            if call.name in FUNCTIONALS:
+                return self._functional(call, frame)
+            return self._compute(call, [self._any(arg, frame) for arg in call.args], frame)
         except (ValueError, np.linalg.LinAlgError):  # how NumPy answers an argument that is invalid or not known
             return self._nothing(call, frame)
 
@@ -245,8 +247,7 @@ class Evaluator:
 
         return np.asarray(getattr(numerics, call.name)(evaluated, *(self._any(arg, frame) for arg in others)))
 
-    def _compute(self, call: Call, frame: Frame) -> Array:
-        args = [self._any(arg, frame) for arg in call.args]
+    def _compute(self, call: Call, args: Sequence[Array], frame: Frame) -> Array:
         if call.name in ("max", "min", "logsumexp") and not args[0].shape[-1]:
             return np.array(np.inf if call.name == "min" else -np.inf)
         checked = args[:1] if call.name in _ABSORBING else args

@@ -68,13 +68,13 @@ class Facts(Evaluator):
 
     def values(self, name: str) -> Array:
         if name not in self._values:
-            self._fix([other for other in self._ancestors(name) if name in self._ancestors(other)], name)
+            self._fix([other for other in self.ancestors(name) if name in self.ancestors(other)], name)
         return self._values[name]
 
     def _definitions(self, name: str) -> list[Define]:
         return [writer for writer in self._writers[name] if isinstance(writer, Define)]
 
-    def _ancestors(self, name: str) -> set[str]:
+    def ancestors(self, name: str) -> set[str]:
         found: set[str] = set()
         pending = [name]
         while pending:
@@ -138,7 +138,7 @@ class Facts(Evaluator):
         if ref is None:
             return BadInput("this range or index is not a finite number", expr.span)
         name = self.element(ref, frame)
-        drawn = (ref.name, *self._ancestors(ref.name))
+        drawn = (ref.name, *self.ancestors(ref.name))
         if any(isinstance(writer, Draw) for each in drawn for writer in self._writers[each]):
             return random_range(name, ref)
         return BadInput(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -236,6 +236,8 @@ class Variable:
     """The variable whose elements it has until its own statements replace them."""
     mask: str | None = None
     """For data with NA, the variable that is 1 where there is a value."""
+    tunable: bool = False
+    """A datum that a run changes between its stretches, with no new build."""
 
     @property
     def rank(self) -> int:
@@ -273,6 +275,16 @@ class Model:
     accepted: str | None = None
     """Where the model is sampled by rejection, the variable that is 1 if a simulation is to be kept."""
     vectorised: bool = False
+    treatments: tuple[str, ...] = ()
+    """What the passes have done about the discrete nodes, and at what cost."""
+    windows: dict[str, str] = field(default_factory=dict)
+    """For each count that has no upper limit, the datum that ends its window."""
+    effects: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each effect whose centring can be tuned: its variable, and those of its prior's mean and precision."""
+    integrated: dict[str, int] = field(default_factory=dict)
+    """For each effect that a quadrature stands in for, the number of points."""
+    tuning: Mapping[str, Array] | None = None
+    """What earlier draws have taught a run. None for a program that is to stand alone."""
     as_written: Model | None = None
     """The statements before any was split by what is observed; for the targets that are BUGS themselves."""
 
@@ -298,6 +310,8 @@ class Editor:
         self.outputs = dict(model.outputs)
         self.inverses: list[Define] = []
         self.corrections: list[Term] = []
+        self.effects, self.integrated = dict(model.effects), dict(model.integrated)
+        self.windows, self.treatments, self.notes = dict(model.windows), list(model.treatments), list(model.notes)
 
     def add(self, wish: str, sizes: Iterable[Expr] = (), data: Any = None, **traits: Any) -> str:
         """Declares a variable, under the name wished for if that is free."""
@@ -336,6 +350,11 @@ class Editor:
             variables=self.variables,
             data=self.data,
             outputs=self.outputs,
+            windows=self.windows,
+            effects=self.effects,
+            integrated=self.integrated,
+            treatments=tuple(self.treatments),
+            notes=tuple(self.notes),
             inverses=(*self.model.inverses, *self.inverses),
             corrections=(*self.model.corrections, *self.corrections),
         )

@@ -14,7 +14,7 @@ from bugs2x.errors import BadInput, Unsupported, did_you_mean
 from bugs2x.language.algebra import Over, both, element_of, rename
 from bugs2x.language.formulas import call
 from bugs2x.language.laws import Law
-from bugs2x.reading.syntax import Comments, Expr
+from bugs2x.reading.syntax import Comments, Expr, Ref
 
 
 def draw_data_block(model: Model, block: Sequence[Statement], seed: int) -> Model:
@@ -55,6 +55,11 @@ def assume_observed(model: Model, named: Sequence[str] | None) -> Model:
     if named is None:
         chosen = {d.name for d in draws if any(isinstance(s, Draw) and s.name != d.name for s in graph.above([d]))}
         chosen -= {d.name for d in draws if any(isinstance(s, Draw) and s.name != d.name for s in graph.below([d]))}
+        # A state that is copied from what it gives rise to, as at first capture, is copied from data.
+        copies = [
+            d for d in model.of_kind(Define) if isinstance(d.value, Ref) and d.name in stochastic - {d.value.name}
+        ]
+        chosen |= {p.name for d in copies for p in graph.parents[d] if isinstance(p, Draw) and d in graph.above([p])}
     else:
         chosen = set(named)
         for name in sorted(chosen - stochastic):
@@ -104,7 +109,11 @@ def split_observed(model: Model) -> Model:
         if model.variables[draw.name].given and not seen.size:
             known[draw] = np.ones(1, bool)
         elif draw.name not in masks and seen.any() and not seen.all():
-            masks[draw.name] = editor.add_mask(draw.name, ~np.isnan(facts.values(draw.name)))
+            is_logical = facts.defined(draw.name) & ~facts.written_by(
+                draw.name, (d for d in known if d.name == draw.name)
+            )
+            is_logical &= np.isnan((model.data or {}).get(draw.name, np.nan))
+            masks[draw.name] = editor.add_mask(draw.name, ~np.isnan(facts.values(draw.name)) & ~is_logical)
 
     def split(statement: Statement) -> Iterator[Statement]:
         if not isinstance(statement, Draw):

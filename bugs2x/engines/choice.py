@@ -1,35 +1,59 @@
-"""Runs a job on the engine that is named, or picks one."""
+"""Runs a job on the engine that is named, or on the one that is likely to finish first."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from bugs2x.engines.chains import DIRECT, Setup
 from bugs2x.engines.console import note
-from bugs2x.engines.jags import run_jags_job
 from bugs2x.engines.job import Job
 from bugs2x.engines.running import Attempt, run_program
 from bugs2x.errors import Source, Unsupported
 
-TITLES = {"stan": "Stan", "pymc": "PyMC", "jags": "JAGS"}
+TITLES = {"stan": "Stan", "pymc": "PyMC", "jags": "JAGS", DIRECT: "NumPy"}
+MOST_WORK_FOR_STAN = 100_000
+"""With more rows in a gradient, PyMC's compiled arrays make up for its longer build."""
 
 
 def run_on(engine: str, job: Job, source: Source) -> Attempt:
+    engine = job.earlier.engine if job.earlier else engine
+    if engine == "jags":
+        from bugs2x.engines.jags import run_jags_job
+
+        return run_jags_job(job, source)
     if engine == "openbugs":
-        raise Unsupported(
-            "bugs2x does not run OpenBUGS", advice="write the model for it with `translate --to openbugs`"
-        )
+        from bugs2x.engines.openbugs import run_openbugs_job
+
+        return run_openbugs_job(job, source)
     if engine != "auto":
-        return run_jags_job(job, source) if engine == "jags" else run_program(job, engine)
+        return run_program(job, engine)
     refusals: list[Unsupported] = []
-    for candidate, title in TITLES.items():
-        why = (
-            f"{list(TITLES.values())[len(refusals) - 1]} cannot: {refusals[-1].message}"
-            if refusals
-            else "the density is smooth, which suits its sampler"
-        )
+    for candidate, why, setup in _candidates(job, refusals):
+        note(f"Running on {TITLES[candidate]}, as {why}.")
         try:
-            attempt = run_on(candidate, job, source)
+            return run_program(job, candidate, setup) if setup else run_on(candidate, job, source)
         except Unsupported as refusal:
             refusals.append(refusal)
-        else:
-            note(f"Ran on {title}, because {why}.")
-            return attempt
     raise refusals[0]
+
+
+def _candidates(job: Job, refusals: list[Unsupported]) -> Iterator[tuple[str, str, Setup | None]]:
+    """The best first, each with its reason. The later ones are tried only after a refusal."""
+    try:
+        setup = Setup(job, "stan", {})
+    except Unsupported as refusal:
+        refusals.append(refusal)
+        yield from ((engine, f"for Stan {refusal.message}", None) for engine in ("jags", "pymc"))
+        return
+    if not setup.staged.parameters:
+        setup.engine = DIRECT
+        yield DIRECT, "the model needs no sampler: its draws are exact and independent", setup
+    elif setup.jump:
+        why = f"the density jumps in {', '.join(setup.jump.parameters)}, which calls for slice steps"
+        yield from ((engine, why, None) for engine in ("jags", "pymc"))
+    elif setup.staged.work > MOST_WORK_FOR_STAN:
+        yield "pymc", "the model is large enough for its quicker gradients to repay a longer build", None
+        yield "stan", f"for PyMC {refusals[-1].message}", setup
+    else:
+        yield "stan", "the density is smooth, and Stan builds soonest", setup
+        yield from ((engine, f"the last engine failed: {refusals[-1].message}", None) for engine in ("pymc", "jags"))

@@ -32,6 +32,8 @@ class Diagnostics:
     has_nan: NDArray[np.bool_]
     divergent_share: float
     known_doubts: Sequence[str] = ()
+    are_apart: bool = False
+    """Whether each chain has mixed by itself, where together they have not."""
 
     @property
     def min_ess(self) -> float:
@@ -46,7 +48,13 @@ class Diagnostics:
     def doubts(self) -> list[str]:
         doubts = list(self.known_doubts)
         if unmixed := self._worst_first(self.counts & (self.rhat > MOST_RHAT), -self.rhat, self.rhat, ".3g"):
-            doubts.append(f"The chains have not converged: R-hat is above {MOST_RHAT} for {unmixed}.")
+            cause = "settled in different modes" if self.are_apart else "not converged"
+            advice = (
+                "Order or bound the nodes that can swap, or start them in one mode with --inits"
+                if self.are_apart
+                else "Try a longer --max-time, or priors that say more"
+            )
+            doubts.append(f"The chains have {cause}: R-hat is above {MOST_RHAT} for {unmixed}. {advice}.")
         if scarce := self._worst_first(self.counts & (self.ess < LEAST_ESS), self.ess, np.floor(self.ess), ".0f"):
             doubts.append(f"There are too few effective draws: ESS is below {LEAST_ESS} for {scarce}.")
         if self.has_nan.any():
@@ -65,7 +73,13 @@ def diagnose(draws: Draws) -> Diagnostics:
     nodes, values = draws.elements()
     ess, rhat, counts = map(np.concatenate, zip(*map(_judge, blocks(values))))
     divergent_share = 0.0 if draws.divergent is None else float(draws.divergent.mean())
-    return Diagnostics(nodes, ess, rhat, counts, np.isnan(values).any(axis=(1, 2)), divergent_share, draws.doubts)
+    worst = made_finite(values[np.argsort(np.nan_to_num(rhat))[-1:]])
+    is_split = (
+        bool((rhat > MOST_RHAT).any())
+        and (np.nan_to_num(bulk_ess_and_rhat(worst.swapaxes(0, 1))[1]) <= MOST_RHAT).all()
+    )
+    has_nan = np.isnan(values).any(axis=(1, 2))
+    return Diagnostics(nodes, ess, rhat, counts, has_nan, divergent_share, draws.doubts, bool(is_split))
 
 
 def listed(items: Sequence[str]) -> str:

@@ -16,7 +16,8 @@ Point = dict[str, Array]
 SPREADS = (0.5, 0.1, 0.01, 0.001)
 """Of the noise that sets chains apart, on the unconstrained scale."""
 MOST_SHIFTED = 40
-RANDOM_TRIES = 200
+RANDOM_TRIES, MOST_REPAIRS = 200, 2000
+COUNTS_TRIED = (1, 0, 2, 5, 10, 20, 50, 100, 300, 1000, 10_000)
 
 
 class Starts:
@@ -43,7 +44,7 @@ class Starts:
     def find(self, hints: Mapping[str, Array]) -> Oracle:
         """A state of finite density."""
         if self._typical is None:
-            self._typical = self._towards_data(self.point_of(self.state({})))
+            self._typical = self._towards_data(self._repaired(self.point_of(self.state({}))))
         for centre in ([self._mapped(hints, self._typical)] if hints else []) + [self._typical]:
             height = _height(at_centre := self.state(centre))
             if np.isfinite(height):
@@ -54,6 +55,30 @@ class Starts:
             if np.isfinite(_height(state := self.state({}, 0.5 + n % 5))):
                 return state
         raise self._no_start(self.state({}))
+
+    def nearest(self, nodes: Mapping[str, Array]) -> Point:
+        """The point at which the user's nodes, and the parameters that are named, have these values."""
+        return self._mapped(nodes, self.point_of(self.state(nodes)))
+
+    def _repaired(self, point: Point) -> Point:
+        """Moves the discrete parameters, together and then one by one, until no row is impossible."""
+        discrete = [draw.name for draw in self.parameters if draw.law.distribution.discrete]
+
+        def faults(point: Point) -> int:
+            state, terms = self.state(point), self.staged.model.of_kind(Term)
+            return sum(int((~np.isfinite(state.column(term.value, state.rows(term)))).sum()) for term in terms)
+
+        for name in discrete:
+            point = min((point | {name: np.full_like(point[name], n)} for n in COUNTS_TRIED), key=faults)
+        left = faults(point) if discrete else 0
+        for _ in range(MOST_REPAIRS):
+            if not left:
+                break
+            values = point[name := str(self.rng.choice(discrete))].copy()
+            values.flat[self.rng.integers(values.size)] = self.rng.integers(2 * values.max() + 2)
+            if (found := faults(point | {name: values})) <= left:
+                point, left = self.point_of(self.state(point | {name: values})), found
+        return point
 
     def _mapped(self, hints: Mapping[str, Array], typical: Point) -> Point:
         """The hints as values of the parameters that the passes have left."""
@@ -76,7 +101,11 @@ class Starts:
 
     def _towards_data(self, point: Point) -> Point:
         """Shifts each location parameter to the top of a parabola through the density, where that is higher."""
-        free = [d.name for d in self.parameters if not d.bounds and not d.law.distribution.constraint][:MOST_SHIFTED]
+        free = [
+            d.name
+            for d in self.parameters
+            if not (d.bounds or d.law.distribution.constraint or d.law.distribution.discrete)
+        ][:MOST_SHIFTED]
         height = _height(self.state(point))
         for name in sorted(free, key=lambda name: point[name].size) if np.isfinite(height) else []:
             left, right = (_height(self.state(point | {name: point[name] + step})) for step in (-0.01, 0.01))
@@ -94,6 +123,9 @@ class Starts:
             np.copyto(array, wanted[draw.name], where=~np.isnan(wanted[draw.name]))
         noise = spread * self.rng.uniform(-1, 1, array.shape)
         match entry.constraint:
+            case _ if entry.discrete:
+                index = oracle.places(draw.element, rows)
+                put(array, index, np.clip(rows.full(array[index]), 0, oracle.column(draw.law.args[0], rows)))
             case "simplex":
                 array[...] = np.maximum(array, 1e-6) * np.exp(noise)
                 array /= array.sum(axis=-1, keepdims=True)

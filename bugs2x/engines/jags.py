@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bugs2x.analysis.calls import distribution_named
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.model import Array, Draw, Relation, Role
+from bugs2x.engines.draws import Draws
 from bugs2x.engines.initial import Starts
 from bugs2x.engines.jags_script import JagsFailed, run_jags
 from bugs2x.engines.job import Job, Stopwatch, collect
-from bugs2x.engines.running import Attempt, lengthened
+from bugs2x.engines.running import Attempt, Deadline, joined, lengthened
 from bugs2x.errors import Bugs2xError, Source, Unsupported
 from bugs2x.passes import prepare
 from bugs2x.passes.staging import Stage
@@ -31,43 +34,52 @@ ADVICE = {
 
 def run_jags_job(job: Job, source: Source, *, modules: Sequence[str] = ()) -> Attempt:
     """`modules` are loaded beside those that the model's names call for."""
-    building = Stopwatch()
+    building, deadline = Stopwatch(), Deadline(job)
     translated = translation(job.model, "jags", source)
-    inits = [translated.initial_values(start, "jags") for start in _starts(job)]
     loaded = list(dict.fromkeys([*_modules_for(translated.code), *modules]))
     facts = facts_of(job.model)
     unknown = [name for name in job.monitors if np.isnan(facts.values(name))[facts.defined(name)].any()]
+    starts = [] if job.earlier else _starts(job)
     build_seconds = building.seconds
 
-    def run(n_draws: int) -> Attempt:
-        watch = Stopwatch()
+    def run(earlier: Draws | None, n_draws: int) -> Draws:
+        """JAGS tunes its samplers anew each time, from where the chains ended."""
+        watch, kept = Stopwatch(), json.loads(earlier.state if earlier and earlier.state else '{"stretches": 0}')
+        ends = [{name: np.array(values, float) for name, values in end.items()} for end in kept.get("ends", [])]
         try:
-            found = run_jags(
-                translated.code,
-                translated.data or {},
-                inits,
-                [translated.names[name] for name in unknown],
-                modules=loaded,
-                warmup=job.warmup,
-                draws=n_draws,
-                thin=job.thin,
-                seed=job.seed,
+            found, ends = (
+                run_jags(
+                    translated.code,
+                    translated.data or {},
+                    ends or [translated.initial_values(start, "jags") for start in starts or _starts(job)],
+                    [translated.names[name] for name in unknown],
+                    modules=loaded,
+                    warmup=job.warmup,
+                    draws=n_draws,
+                    thin=job.thin,
+                    seed=job.seed + kept["stretches"] * job.chains,
+                ),
+                [],
             )
         except JagsFailed as failure:
             raise _in_users_terms(failure, translated) from None
         values = {name: _completed(found[translated.names[name]], facts.values(name)) for name in unknown}
-        return Attempt.of(collect(job, "jags", values, n_draws, watch, warmup=job.warmup, build_seconds=build_seconds))
+        draws = collect(job, "jags", values, n_draws, watch, warmup=job.warmup, build_seconds=build_seconds)
+        return replace(
+            draws, state=json.dumps({"stretches": kept["stretches"] + 1, "ends": ends}, default=np.ndarray.tolist)
+        )
 
-    watch = Stopwatch()
-    first = run(job.draws or FIRST_DRAWS)
-    return first if job.draws else lengthened(first, FIRST_DRAWS, run, watch)
+    draws = run(job.earlier, job.draws or FIRST_DRAWS)
+    deadline.after_first_draws()
+    first = Attempt.of(joined(job.earlier, draws) if job.earlier else draws)
+    return first if job.draws else lengthened(first, run, deadline, draws.seconds / FIRST_DRAWS)
 
 
 def _starts(job: Job) -> list[Mapping[str, Array]]:
     """For each chain a state of positive density, with the nodes that a sampler sums out drawn back."""
     nodes = list(dict.fromkeys(draw.name for draw in job.model.of_kind(Draw) if draw.role is not Role.OBSERVED))
     try:
-        staged = prepare(job.model, "stan", "literal", nodes)
+        staged = prepare(job.model, "pymc", "literal", nodes, tuning={})
         starts = Starts(staged, np.random.default_rng(job.seed))
         states = [starts.find(job.hints_for(chain)) for chain in range(job.chains)]
     except Bugs2xError:  # JAGS takes more models than a density for Stan can be made of

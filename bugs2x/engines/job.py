@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -42,22 +43,34 @@ class Job:
         return min(self.chains, os.cpu_count() or 1)
 
 
-def _cpu_seconds() -> float:
-    return sum(os.times()[:4])
+def _now() -> tuple[float, float]:
+    """Wall time, and the CPU time of this process and its children."""
+    times = os.times()
+    return time.perf_counter(), time.process_time() + times.children_user + times.children_system
 
 
 @dataclass
 class Stopwatch:
-    wall: float = field(default_factory=time.perf_counter)
-    cpu: float = field(default_factory=_cpu_seconds)
+    is_running: bool = True
+    _since: tuple[float, float] = field(default_factory=_now)
+    _before: tuple[float, float] = (0.0, 0.0)
 
     @property
     def seconds(self) -> float:
-        return time.perf_counter() - self.wall
+        return self._before[0] + self.is_running * (_now()[0] - self._since[0])
 
     @property
     def cpu_seconds(self) -> float:
-        return _cpu_seconds() - self.cpu
+        return self._before[1] + self.is_running * (_now()[1] - self._since[1])
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        was_running = self.is_running
+        self._before, self._since, self.is_running = (self.seconds, self.cpu_seconds), _now(), True
+        try:
+            yield
+        finally:
+            self._before, self._since, self.is_running = (self.seconds, self.cpu_seconds), _now(), was_running
 
 
 def collect(
@@ -68,15 +81,16 @@ def collect(
     watch: Stopwatch,
     *,
     warmup: int,
-    build_seconds: float,
-    divergent: Array | None = None,
+    build_seconds: float = 0.0,
 ) -> Draws:
     """Every monitored variable in its full shape. What the data fix needs no engine, and what is undefined is NaN."""
     facts, complete = facts_of(job.model), {}
     for name in job.monitors:
         shape = (job.chains, n_draws, *facts.shape(name))
         drawn = np.reshape(values[name], shape) if name in values else np.broadcast_to(facts.values(name), shape)
-        complete[name] = np.where(facts.defined(name), drawn, np.nan)
+        complete[name] = (
+            np.asarray(drawn, float) if facts.defined(name).all() else np.where(facts.defined(name), drawn, np.nan)
+        )
     selection = {name: mask for name, mask in job.monitors.items() if mask is not None}
     return Draws(
         engine,
@@ -87,6 +101,5 @@ def collect(
         watch.seconds,
         watch.cpu_seconds,
         build_seconds,
-        divergent,
-        selection,
+        selection=selection,
     )

@@ -25,7 +25,8 @@ STILL_ADAPTING = "adaptive phase"
 WRITTEN = "CODA files written"
 _ALL_IS_WELL = re.compile(
     r"OpenBUGS version|model is syntactically correct|data loaded|model compiled|model is (already )?initialized"
-    r"|initial values (loaded|generated)|\d+ updates took|monitor set|mean\s+sd\s|\S+(\s+[-\d.E+]+){8}$"
+    r"|initial values (loaded|generated)|\d+ updates took|monitor set|monitor(ed)? cleared"
+    r"|Node statistics|mean\s+sd\s|\S+(\s+[-\d.E+]+){8}$"
     rf"|.*{STILL_ADAPTING}|{WRITTEN}"
 )
 """A script carries on after an error, so any other line of the log is taken for one."""

@@ -1,32 +1,34 @@
-"""Runs a PyMC module, with nutpie's NUTS."""
+"""Runs a PyMC module, with nutpie's NUTS where that is all that it needs."""
 
 from __future__ import annotations
 
 import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from math import prod
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import nutpie
+import pymc as pm
 import pytensor
+import xarray as xr
 from pytensor.graph.replace import clone_replace
 
-from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.model import Array
-from bugs2x.engines.console import chain_progress
+from bugs2x.engines.console import chain_progress, console
+from bugs2x.engines.generation import Generator, module_of
 from bugs2x.engines.initial import Point
 from bugs2x.engines.sampler import Effort, Sampled, Sampler
 from bugs2x.errors import Unsupported
 from bugs2x.passes.staging import Staged
 from bugs2x.targets.pymc import to_pymc
 
-MOST_CELLS_AT_ONCE = 5_000_000
-"""`generate` gets the draws in batches, so that its arrays stay small."""
+RETUNING, MOST_FOR_LOW_RANK = 400, 500
 
 
 @contextmanager
@@ -46,19 +48,32 @@ def _quietly() -> Iterator[None]:
 class PyMC(Sampler):
     def __init__(self, staged: Staged) -> None:
         super().__init__(staged, to_pymc(staged))
-        self._module: dict[str, Any] = {"__name__": "model"}
-        exec(compile(self.program.code, "<generated module>", "exec"), self._module)
+        self._module = module_of(self.program)
+        self._generator = Generator(staged, self.program, self._module)
+        self._compiled: Any = None
+        self._steps: Any = None
         with _quietly():
             self._model = self._module["build"](self.program.data)
 
-    def prepare(self) -> None:
-        if self.parameters:
-            with _quietly():
-                _ = self._compiled
-
-    @cached_property
-    def _compiled(self) -> Any:
-        return nutpie.compile_pymc_model(self._model, var_names=[rv.name for rv in self._model.free_RVs])
+    def prepare(self, earlier: Sampler | None, *, slices: bool) -> None:
+        data = self.program.data or {}
+        tunable = {name: data[name] for name in (variable.name for variable in self._model.data_vars)}
+        with _quietly():
+            if slices or self._model.discrete_value_vars:
+                self._steps = self._module["steps"](self._model) if slices else []
+            elif (
+                isinstance(earlier, PyMC)
+                and earlier.program.code == self.program.code
+                and all(
+                    name in tunable or np.array_equal(values, data[name], equal_nan=True)
+                    for name, values in (earlier.program.data or {}).items()
+                )
+            ):
+                self._compiled = earlier._compiled.with_data(**tunable)
+            elif self.parameters:
+                self._compiled = nutpie.compile_pymc_model(
+                    self._model, var_names=[rv.name for rv in self._model.free_RVs]
+                )
 
     @cached_property
     def _unconstrain(self) -> Callable[[Point], list[Array]]:
@@ -71,54 +86,74 @@ class PyMC(Sampler):
         function = pytensor.function(
             inputs, outputs, mode=pytensor.compile.Mode("py", "fast_compile"), on_unused_input="ignore"
         )
-        return lambda point: function(*(self.own_names(point)[rv.name] for rv in free))
+        return lambda point: function(*(np.asarray(self.own_names(point)[rv.name], rv.dtype) for rv in free))
 
     def sample(self, starts: Sequence[Point], effort: Effort) -> Sampled:
+        if not self.parameters:
+            return Sampled({}, self.generate(starts, effort.draws, effort.seed))
+        # Neither sampler can be handed what an earlier run has learnt, so a later one tunes again.
+        tune, kept = effort.warmup or RETUNING, slice(effort.thin - 1, None, effort.thin)
         with _quietly():
-            draws, divergent = self._nuts(starts, effort) if self.parameters else ({}, None)
-            return Sampled(self._generate(draws, len(starts), effort.draws, effort.seed), divergent)
+            trace = (self._by_steps if self._compiled is None else self._nuts)(starts, effort, tune)
+        draws = {name: trace.posterior[self.program.names[name]].values[:, kept] for name in self.parameters}
+        diverging = trace.sample_stats.get("diverging")
+        return Sampled(draws, None, None if diverging is None or diverging.ndim > 2 else diverging.values[:, kept])
 
-    def _nuts(self, starts: Sequence[Point], effort: Effort) -> tuple[dict[str, Array], Array]:
+    def _nuts(self, starts: Sequence[Point], effort: Effort, tune: int) -> Any:
         flat = [np.concatenate([np.ravel(values) for values in self._unconstrain(start)]) for start in starts]
-        # nutpie tells a chain's start only by a seed.
-        compiled = replace(self._compiled, initial_point_func=lambda seed: flat[seed % len(flat)].copy())
-        kept = slice(effort.thin - 1, None, effort.thin)
-        with chain_progress("PyMC", len(starts), effort.warmup + effort.draws * effort.thin) as update:
-            trace = nutpie.sample(
-                compiled,
+
+        def chain(n: int) -> Any:
+            return nutpie.sample(
+                replace(self._compiled, initial_point_func=lambda _: flat[n].copy()),
                 draws=effort.draws * effort.thin,
-                tune=max(effort.warmup, 1),
-                chains=len(starts),
-                cores=effort.cores,
-                seed=effort.seed,
+                tune=tune,
+                chains=1,
+                seed=effort.seed + n,
                 target_accept=effort.acceptance,
+                adaptation="low_rank" if 1 < flat[n].size <= MOST_FOR_LOW_RANK else "diag",
                 save_warmup=False,
                 progress_bar=False,
-                progress_callback=lambda chains: [update(n, chain.finished_draws) for n, chain in enumerate(chains)],
+                progress_callback=lambda chains: update(n, chains[0].finished_draws),
             )
-        draws = {rv.name: trace.posterior[rv.name].values[:, kept] for rv in self._model.free_RVs}
-        return draws, trace.sample_stats["diverging"].values[:, kept]
 
-    def _generate(self, draws: dict[str, Array], n_chains: int, n_draws: int, seed: int) -> dict[str, Array]:
-        rng, facts, total = np.random.default_rng(seed), facts_of(self.staged.model), n_chains * n_draws
-        cells = sum(prod(facts.shape(name)) for name in self.staged.stage_of)
-        size = max(1, MOST_CELLS_AT_ONCE // max(cells, 1))
-        flat = {name: values.reshape(total, *values.shape[2:]) for name, values in draws.items()}
-        batches = []
-        for start in range(0, total, size):
-            batch = {name: values[start : start + size] for name, values in flat.items()}
-            count = {} if draws else {"n_draws": min(size, total - start)}
-            batches.append(self._module["generate"](batch, self.program.data, rng, **count))
-        joined = {node: np.concatenate([batch[node] for batch in batches]) for node in self.outputs}
-        return {node: values.reshape(n_chains, n_draws, *values.shape[1:]) for node, values in joined.items()}
+        # One call for each chain, as nutpie does not say which chain a start is for.
+        with (
+            chain_progress("PyMC", len(starts), tune + effort.draws * effort.thin) as update,
+            ThreadPoolExecutor(effort.cores) as pool,
+        ):
+            traces = list(pool.map(chain, range(len(starts))))
+        groups = {
+            name: xr.concat([trace[name].to_dataset() for trace in traces], "chain")
+            for name in ("posterior", "sample_stats")
+        }
+        return SimpleNamespace(**groups)
+
+    def _by_steps(self, starts: Sequence[Point], effort: Effort, tune: int) -> Any:
+        kinds = {rv.name: rv.dtype for rv in self._model.free_RVs}
+        return pm.sample(
+            effort.draws * effort.thin,
+            tune=tune,
+            chains=len(starts),
+            cores=1,  # more would start processes, which run the user's script again on macOS and Windows
+            step=self._steps or None,
+            initvals=[
+                {name: np.asarray(v, kinds[name]) for name, v in self.own_names(start).items()} for start in starts
+            ],
+            random_seed=effort.seed,
+            progressbar=console.is_terminal,
+            compute_convergence_checks=False,
+            model=self._model,
+        )
 
     def generate(self, points: Sequence[Point], n_draws: int, seed: int) -> dict[str, Array]:
         held = {name: np.stack([np.stack([point[name]] * n_draws) for point in points]) for name in self.parameters}
         with _quietly():
-            return self._generate(self.own_names(held), len(points), n_draws, seed)
+            return self._generator(held, len(points), n_draws, seed)
 
     def log_densities(self, points: Sequence[Point]) -> list[float]:
         with _quietly():
-            logp = self._model.compile_logp(jacobian=False, mode=pytensor.compile.Mode("py", "stabilize"))
+            logp = self._model.compile_logp(
+                jacobian=False, mode=pytensor.compile.Mode("py", "stabilize").excluding("fusion")
+            )
             names = [self._model.rvs_to_values[rv].name for rv in self._model.free_RVs]
             return [float(logp(dict(zip(names, self._unconstrain(point))))) for point in points]

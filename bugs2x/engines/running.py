@@ -1,4 +1,4 @@
-"""Runs a job on Stan or PyMC, and tries harder where the first draws are not to be trusted."""
+"""Runs a job on Stan or PyMC, and goes on until the draws can be trusted or the time is up."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bugs2x.engines.console import note
+from bugs2x.engines.chains import Chains, Setup
+from bugs2x.engines.console import interim, note
 from bugs2x.engines.diagnostics import Diagnostics, diagnose
 from bugs2x.engines.draws import Draws
-from bugs2x.engines.initial import Starts
 from bugs2x.engines.job import Job, Stopwatch, collect
-from bugs2x.engines.sampler import Effort, sampler_for
-from bugs2x.passes import prepare
-from bugs2x.passes.staging import Staged
+from bugs2x.errors import BadInput, Unsupported
 
-FIRST_DRAWS, FIRST_INDEPENDENT_DRAWS, MOST_DRAWS = 1000, 2500, 50_000
-GOAL_ESS, GOAL_RHAT, TOLERATED_DIVERGENT = 400, 1.02, 0.002
-PATIENCE_SECONDS = 150
-"""What further attempts may take together, unless the first alone took longer than a third of it."""
+FIRST_DRAWS, FIRST_INDEPENDENT_DRAWS, MOST_DRAWS = 1000, 2500, 200_000
+GOAL_ESS, GOAL_RHAT, TOLERATED_DIVERGENT = 400, 1.01, 0.002
+CAREFUL_ACCEPTANCE = (0.95, 0.995)
+MOST_CORRECTIONS = 6
+PATIENCE_SECONDS = 200
+"""Without --max-time a run stops adding draws after this, or after ten times as long as its first draws took."""
 
 
 @dataclass(frozen=True)
@@ -45,67 +45,131 @@ class Attempt:
         return min(self.diagnostics.min_ess, 1e6) / (1 + self.diagnostics.divergent_share / TOLERATED_DIVERGENT) ** 2
 
 
-def lengthened(attempt: Attempt, n_draws: int, run: Callable[[int], Attempt], watch: Stopwatch) -> Attempt:
-    """Runs again with more draws until the monitored nodes have converged, or patience or the cap is reached."""
-    budget = max(PATIENCE_SECONDS, 3 * attempt.draws.seconds)
-    while not attempt.has_converged and n_draws < MOST_DRAWS:
-        wanted = n_draws * max(2.0, 1.6 * GOAL_ESS / max(attempt.diagnostics.min_ess, 1))
-        iterations = attempt.draws.warmup + n_draws * attempt.draws.thin
-        affordable = (
-            (budget - watch.seconds) * iterations / attempt.draws.seconds - attempt.draws.warmup
-        ) / attempt.draws.thin
-        longer = int(min(wanted, affordable, MOST_DRAWS, 10 * n_draws)) // 100 * 100
-        if longer < 1.5 * n_draws:
+class Deadline:
+    def __init__(self, job: Job) -> None:
+        self.watch, self.limit, self.is_open = Stopwatch(), job.max_time or PATIENCE_SECONDS, job.max_time is None
+
+    def after_first_draws(self) -> None:
+        if self.is_open and self.watch.seconds > PATIENCE_SECONDS:
+            self.limit = 10 * self.watch.seconds
+
+    @property
+    def left(self) -> float:
+        return self.limit - self.watch.seconds
+
+
+def joined(earlier: Draws, later: Draws) -> Draws:
+    def along(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.concatenate([a, b], axis=1)
+
+    is_nuts = earlier.divergent is not None and later.divergent is not None
+    return replace(
+        later,
+        values={name: along(earlier.values[name], values) for name, values in later.values.items()},
+        divergent=along(earlier.divergent, later.divergent) if is_nuts else None,  # type: ignore[arg-type]
+        warmup=earlier.warmup,
+        seed=earlier.seed,
+        seconds=earlier.seconds + later.seconds,
+        cpu_seconds=earlier.cpu_seconds + later.cpu_seconds,
+    )
+
+
+def lengthened(attempt: Attempt, more: Callable[[Draws, int], Draws], deadline: Deadline, pace: float) -> Attempt:
+    """Adds draws until the monitored nodes have converged. `pace` is the seconds that one draw takes at most."""
+    while not attempt.has_converged and attempt.draws.values:
+        n_draws, ess = next(iter(attempt.draws.values.values())).shape[1], attempt.diagnostics.min_ess
+        wanted = n_draws * min(max(1.0, 1.4 * GOAL_ESS / max(ess, 1) - 1), 4)
+        interim(attempt.draws, attempt.diagnostics, min(wanted * pace, deadline.left))
+        extra = int(min(wanted, 0.8 * deadline.left / pace, MOST_DRAWS - n_draws)) // 100 * 100
+        if extra < n_draws / 5:
             break
-        note(f"The smallest ESS is {attempt.diagnostics.min_ess:.0f}; running again with {longer} draws in each chain.")
-        attempt, n_draws = run(longer), longer
+        note(f"ESS is {ess:.0f} and R-hat {attempt.diagnostics.max_rhat:.2f}; adding {extra} draws to each chain.")
+        watch = Stopwatch()
+        attempt = Attempt.of(joined(attempt.draws, more(attempt.draws, extra)))
+        pace = watch.seconds / extra
     return attempt
 
 
-class _Runner:
-    def __init__(self, job: Job, engine: str, staged: Staged) -> None:
-        watch = Stopwatch()
-        self.job, self.engine = job, engine
-        starts = Starts(staged, np.random.default_rng(job.seed))
-        self.starts = [starts.point_of(starts.find(job.hints_for(chain))) for chain in range(job.chains)]
-        self.sampler = sampler_for(engine, staged)
-        self.sampler.prepare()
-        self.build_seconds = watch.seconds
+class _Run:
+    def __init__(self, job: Job, engine: str) -> None:
+        self.job, self.engine, self.deadline, self.building = job, engine, Deadline(job), Stopwatch(is_running=False)
+        self.pace = 0.0
 
-    def run(self, effort: Effort) -> Attempt:
-        watch = Stopwatch()
-        sampled = self.sampler.sample(self.starts, effort)
-        warmup = effort.warmup if self.sampler.parameters else 0
-        facts = {"warmup": warmup, "build_seconds": self.build_seconds, "divergent": sampled.divergent}
-        return Attempt.of(collect(self.job, self.engine, sampled.values, effort.draws, watch, **facts))  # type: ignore[arg-type]
+    def stretch(self, chains: Chains, n_draws: int, warmup: int) -> tuple[Chains, Draws]:
+        """Runs again with a wider window or a finer rule for as long as the draws call for one."""
+        watch, built = Stopwatch(), replace(self.building)
+        for left in reversed(range(MOST_CORRECTIONS)):
+            chains, rest = chains.warmed(warmup)
+            sampling = Stopwatch()
+            chains, sampled = chains.advanced(n_draws, rest)
+            self.pace = sampling.seconds / (n_draws + rest / self.job.thin)
+            changes, doubt = chains.corrections(sampled)
+            if not changes or not left or self.deadline.left < 2 * sampling.seconds:
+                break
+            try:
+                chains, warmup = chains.retuned(changes, sampled), self.job.warmup
+            except Unsupported:
+                break
+        draws = collect(
+            self.job, self.engine, sampled.outputs or {}, n_draws, watch, warmup=warmup if sampled.parameters else 0
+        )
+        return chains, replace(
+            draws,
+            seconds=draws.seconds - (self.building.seconds - built.seconds),
+            cpu_seconds=draws.cpu_seconds - (self.building.cpu_seconds - built.cpu_seconds),
+            build_seconds=self.building.seconds,
+            divergent=sampled.divergent,
+            state=chains.state,
+            doubts=[doubt] if doubt else [],
+        )
+
+    def first(self, setup: Setup) -> Attempt:
+        job, chains = self.job, Chains.started(setup, self.building)
+        n_draws = job.draws or (FIRST_DRAWS if chains.setup.staged.parameters else FIRST_INDEPENDENT_DRAWS)
+        chains, draws = self.stretch(chains, n_draws, job.warmup)
+        best, cost = Attempt.of(draws), draws.seconds
+        self.deadline.after_first_draws()
+        careful, may_relearn = list(CAREFUL_ACCEPTANCE), job.style == "fast" and job.draws is None
+        while draws.divergent is not None and job.warmup and 3 * cost < self.deadline.left:
+            if best.diverges and careful:
+                note(f"{best.diagnostics.divergent_share:.1%} of the transitions diverged; trying a smaller step.")
+                again = replace(chains, acceptance=careful.pop(0))
+            elif may_relearn and best.diagnostics.min_ess < GOAL_ESS / 4:
+                note("The chains mix badly; warming up for longer.")
+                again, may_relearn = chains, False
+            else:
+                break
+            again, draws = self.stretch(again, n_draws, job.warmup * (2 if best.diverges else 3))
+            spent = {name: getattr(best.draws, name) + getattr(draws, name) for name in ("seconds", "cpu_seconds")}
+            if (
+                attempt := Attempt.of(draws)
+            ).merit > best.merit or attempt.diagnostics.divergent_share < best.diagnostics.divergent_share / 2:
+                chains, best = again, attempt
+            best, cost = replace(best, draws=replace(best.draws, **spent)), draws.seconds
+        return self.finished(best, chains) if chains.setup.staged.parameters else best
+
+    def finished(self, attempt: Attempt, chains: Chains) -> Attempt:
+        def more(_: Draws, n_draws: int) -> Draws:
+            nonlocal chains
+            chains, draws = self.stretch(chains, n_draws, 0)
+            return draws
+
+        return attempt if self.job.draws else lengthened(attempt, more, self.deadline, self.pace)
 
 
-def run_program(job: Job, engine: str) -> Attempt:
-    staged = prepare(job.model, engine, job.style, list(job.monitors))
-    runner = _Runner(job, engine, staged)
-    first_draws = FIRST_DRAWS if runner.sampler.parameters else FIRST_INDEPENDENT_DRAWS
-    effort = Effort(job.draws or first_draws, job.warmup, job.thin, job.seed, job.cores)
-    watch = Stopwatch()
-    best = runner.run(effort)
-    if not runner.sampler.parameters:
-        return best
-
-    def is_affordable() -> bool:
-        return watch.seconds + 3 * best.draws.seconds < PATIENCE_SECONDS
-
-    mixes_badly = job.draws is None and best.diagnostics.min_ess < GOAL_ESS / 3
-    if (best.diverges or mixes_badly) and is_affordable():
-        flipped = prepare(job.model, engine, job.style, list(job.monitors), flip_centring=True)
-        if flipped.stage_of != staged.stage_of:
-            note("The sampler struggled; trying the other centring of the random effects.")
-            other = _Runner(job, engine, flipped)
-            if (attempt := other.run(effort)).merit > best.merit:
-                runner, best = other, attempt
-    for acceptance in (0.96, 0.995):
-        if best.diverges and is_affordable():
-            note(f"{best.diagnostics.divergent_share:.1%} of the transitions diverged; trying a smaller step.")
-            careful = replace(effort, acceptance=acceptance)
-            if (attempt := runner.run(careful)).diagnostics.divergent_share >= best.diagnostics.divergent_share:
-                continue
-            effort, best = careful, attempt
-    return best if job.draws else lengthened(best, effort.draws, lambda n: runner.run(replace(effort, draws=n)), watch)
+def run_program(job: Job, engine: str, setup: Setup | None = None) -> Attempt:
+    run = _Run(job, engine)
+    if job.earlier:
+        if not job.earlier.state:
+            raise BadInput("these draws do not say where their chains ended, so they cannot be continued")
+        chains, draws = run.stretch(
+            Chains.resumed(job, engine, job.earlier.state, run.building), job.draws or FIRST_DRAWS, 0
+        )
+        return run.finished(Attempt.of(joined(job.earlier, draws)), chains)
+    with run.building.running():
+        setup = setup or Setup(job, engine, {})
+    attempt = run.first(setup)
+    if engine == "stan" and setup.jump and attempt.diagnostics.doubts:
+        message = f"the density jumps in {', '.join(setup.jump.parameters)}, which defeats Stan's sampler"
+        raise Unsupported(message, setup.jump.call.span, "use --engine auto, or pymc, which takes slice steps there")
+    return attempt

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from bugs2x.analysis.model import Array, Draw
+from bugs2x.analysis.model import Array
 from bugs2x.engines.initial import Point
-from bugs2x.passes.staging import Stage, Staged
+from bugs2x.passes.staging import Staged
 from bugs2x.targets.program import Program
+
+Learnt = dict[str, Array]
+"""What a sampler keeps from its warm-up, in its own terms."""
 
 
 @dataclass(frozen=True)
@@ -19,30 +22,37 @@ class Effort:
     thin: int
     seed: int
     cores: int
-    acceptance: float = 0.85
+    acceptance: float = 0.8
+    learnt: Learnt = field(default_factory=dict)
+    is_pilot: bool = False
+    """The draws serve only to learn from."""
+    slices: bool = False
+    """The density jumps."""
 
 
 @dataclass(frozen=True)
 class Sampled:
-    values: dict[str, Array]
-    """By BUGS name, as (chain, draw, ...)."""
-    divergent: Array | None
+    """Arrays are (chain, draw, ...)."""
+
+    parameters: dict[str, Array]
+    outputs: dict[str, Array] | None
+    """By BUGS name, where the engine computes them itself."""
+    divergent: Array | None = None
+    learnt: Learnt = field(default_factory=dict)
 
 
 class Sampler(ABC):
+    keeps_metric = False
+    """Whether a later run can start from what an earlier one has learnt."""
+
     def __init__(self, staged: Staged, program: Program) -> None:
-        self.staged, self.program = staged, program
-        self.parameters = [step.name for step in staged.steps[Stage.DENSITY] if isinstance(step, Draw)]
-        stages = staged.stage_of
-        self.outputs = {
-            node: name for node, name in staged.model.outputs.items() if stages.get(name, Stage.DATA) > Stage.FIXED
-        }
+        self.staged, self.program, self.parameters = staged, program, staged.parameters
 
     def own_names(self, point: Point) -> Point:
         return {self.program.names[name]: values for name, values in point.items()}
 
-    def prepare(self) -> None:  # noqa: B027
-        """Finishes whatever building only sampling needs."""
+    def prepare(self, earlier: Sampler | None, *, slices: bool) -> None:  # noqa: B027
+        """Finishes whatever building only sampling needs, with what can be reused from an earlier tuning."""
 
     @abstractmethod
     def sample(self, starts: Sequence[Point], effort: Effort) -> Sampled:

@@ -6,18 +6,23 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import cmdstanpy
 import numpy as np
+import pandas as pd
 
+from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.model import Array
 from bugs2x.engines import stan_build, toolchain
 from bugs2x.engines.console import console
 from bugs2x.engines.initial import Point
-from bugs2x.engines.sampler import Effort, Sampled, Sampler
+from bugs2x.engines.metric import inverse_metric
+from bugs2x.engines.sampler import Effort, Learnt, Sampled, Sampler
 from bugs2x.errors import Unsupported
 from bugs2x.passes.staging import Staged
 from bugs2x.targets.program import json_text
@@ -26,7 +31,13 @@ from bugs2x.targets.stan import to_stan
 logging.getLogger("cmdstanpy").disabled = True
 
 
+PILOT_DEPTH = 8
+"""Before there is a metric, longer trajectories cost more than they teach."""
+
+
 class Stan(Sampler):
+    keeps_metric = True
+
     def __init__(self, staged: Staged) -> None:
         super().__init__(staged, to_stan(staged))
         executable = stan_build.build(self.program.code, gradients=bool(self.parameters))
@@ -46,39 +57,69 @@ class Stan(Sampler):
                 raise Unsupported(f"Stan stopped: {_cause(str(error))}", advice="try --engine pymc") from None
 
     def _run(self, points: Sequence[Point], **options: Any) -> Sampled:
+        facts, fit_names = facts_of(self.staged.model), self.program.names
         with self._files(points) as (folder, data, inits):
             fit = self._model.sample(
                 data, chains=len(points), inits=inits if self.parameters else None, output_dir=folder, **options
             )
-            values = {
-                node: np.reshape(
-                    drawn := fit.stan_variable(self.program.names[name]), (len(points), -1, *np.shape(drawn)[1:])
-                )
-                for node, name in self.outputs.items()
-            }
-            diverged = None if options["fixed_param"] else fit.method_variables()["divergent__"].T > 0
-        return Sampled(values, diverged)
+
+            def drawn(name: str) -> Array:
+                values = fit.stan_variable(fit_names[name]) if prod(facts.shape(name)) else np.zeros(0)
+                return np.reshape(values, (len(points), fit.draws().shape[0], *facts.shape(name)))
+
+            parameters = {name: drawn(name) for name in self.parameters}
+            outputs = {node: drawn(name) for node, name in self.staged.random_outputs.items()} or None
+            if options["fixed_param"]:
+                return Sampled(parameters, outputs or {})
+            method = fit.method_variables()
+            learnt = {"step_size": method["stepsize__"][-1]}
+            if options.get("save_diagnostics"):
+                learnt |= self._metric_from(fit.diagnostic_files or ())
+            elif fit.inv_metric is not None and options["adapt_engaged"] and "inv_metric" not in options:
+                learnt["inv_metric"] = np.median(fit.inv_metric, axis=0)
+                learnt["step_size"] = np.full(len(points), learnt["step_size"].min())
+        return Sampled(parameters, outputs, method["divergent__"].T > 0, learnt)
+
+    def _metric_from(self, files: Sequence[str]) -> Learnt:
+        """The files have the sampler's 7 columns, and then the positions, the momenta and the gradients."""
+        rows = np.stack([pd.read_csv(file, comment="#").to_numpy(float)[:, 7:] for file in files])
+        positions, _, gradients = np.split(rows, 3, axis=2)
+        metric = inverse_metric(positions, gradients, self.staged.work)
+        return {} if metric is None else {"inv_metric": metric}
 
     def sample(self, starts: Sequence[Point], effort: Effort) -> Sampled:
-        adaptation = (
-            {"adapt_delta": effort.acceptance} if self.parameters and effort.warmup else {"adapt_engaged": False}
-        )
-        return self._run(
+        warmup, metric = effort.warmup if self.parameters else 0, effort.learnt.get("inv_metric")
+        options: dict[str, Any] = {"adapt_engaged": warmup > 0} | ({"adapt_delta": effort.acceptance} if warmup else {})
+        if metric is not None:
+            options |= {"metric": ("diag_e", "dense_e")[metric.ndim - 1], "inv_metric": metric}
+            options |= {"step_size": effort.learnt["step_size"].tolist()}
+            # With no window, Stan adapts the step size alone.
+            options |= {"adapt_init_phase": 0, "adapt_metric_window": 0, "adapt_step_size": 0} if warmup else {}
+        elif effort.is_pilot:
+            windows = {
+                "adapt_init_phase": warmup // 8,
+                "adapt_metric_window": warmup // 8,
+                "adapt_step_size": warmup // 8,
+            }
+            options |= windows | {"max_treedepth": PILOT_DEPTH}
+        sampled = self._run(
             starts,
             parallel_chains=effort.cores,
             seed=effort.seed,
-            iter_warmup=effort.warmup if self.parameters else 0,
+            iter_warmup=warmup,
             iter_sampling=effort.draws * effort.thin,
             thin=effort.thin,
             fixed_param=not self.parameters,
-            show_progress=console.is_terminal and bool(self.parameters),
-            sig_figs=12,
-            **adaptation,
+            save_diagnostics=effort.is_pilot,
+            show_progress=console.is_terminal and bool(self.parameters) and not effort.is_pilot,
+            sig_figs=15,
+            **options,
         )
+        return replace(sampled, learnt=effort.learnt | sampled.learnt)
 
     def generate(self, points: Sequence[Point], n_draws: int, seed: int) -> dict[str, Array]:
         options = {"iter_warmup": 0, "adapt_engaged": False, "show_progress": False, "sig_figs": 17}
-        return self._run(points, iter_sampling=n_draws, seed=seed, fixed_param=True, **options).values
+        return self._run(points, iter_sampling=n_draws, seed=seed, fixed_param=True, **options).outputs or {}
 
     def log_densities(self, points: Sequence[Point]) -> list[float]:
         with self._files(points) as (_, data, files):

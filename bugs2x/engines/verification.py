@@ -40,7 +40,8 @@ class Verification:
 
 def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
     nodes = [name for name, writers in model.writers.items() if writers]
-    staged, reference, rng = prepare(model, target, style, nodes), Reference(model), np.random.default_rng(seed)
+    staged = prepare(model, target, style, nodes, tuning={}, verifiable=True)
+    reference, rng = Reference(model), np.random.default_rng(seed)
     starts, sampler = Starts(staged, rng), sampler_for(target, staged)
     states = [_scattered(starts) for _ in range(POINTS)]
     points = [starts.point_of(state) for state in states]
@@ -50,10 +51,13 @@ def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
     uniforms: dict[Draw, list[Array]] = {}
     for n, (state, height) in enumerate(zip(states, heights)):
         for k in range(DRAWS_AT_EACH):
-            values = {node: np.reshape(drawn[n, k], facts_of(model).shape(node)) for node, drawn in outputs.items()}
+            found = {
+                node: np.reshape(drawn[n, k], facts_of(staged.model).shape(node)) for node, drawn in outputs.items()
+            }
+            values = {node: array for node, array in found.items() if node in nodes}
             oracle = reference.at(values)
             sizes.append(abs(expected := oracle.log_density()))
-            differences.append(height + _corrections(staged, state, values) - expected)
+            differences.append(height + _corrections(staged, state, found) - expected)
             doubts |= _logical_doubts(oracle, values)
             for draw in model.of_kind(Draw):
                 if draw.role is Role.SIMULATED and not draw.block:

@@ -336,9 +336,10 @@ _CONTINUOUS = (
         "dnt",
         "mu tau:+ k:+",
         "logsumexp(over(j, -60, 60, log(tau) / 2 + log(s) + logpdf(t * s, dnorm(delta, 1)) + weight))",
-        logcdf="logsumexp(over(j, -60, 60, logphi(t * s - delta) + weight))",
-        logccdf="logsumexp(over(j, -60, 60, logphi(delta - t * s) + weight))",
+        logcdf="ifelse(t < delta, tail, log1mexp(tail))",
+        logccdf="ifelse(t < delta, log1mexp(tail), tail)",
         where={
+            "tail": "logsumexp(over(j, -60, 60, logphi(ifelse(t < delta, 1, -1) * (t * s - delta)) + weight))",
             "t": "x * sqrt(tau)",
             "delta": "mu * sqrt(tau)",
             "mode": "(t * delta + sqrt((t * delta)^2 + 4 * (k + t^2) * (k + 1))) / (2 * (k + t^2))",
@@ -536,6 +537,7 @@ _MULTIVARIATE = (
         "p[]:0+ n:n",
         "loggam(n + 1) + sum(xlogy(x, p) - loggam(x + 1)) - n * log(sum(p)) + xlogy(1, sum(x) == n)",
         lower="0",
+        upper="n",
         stan="multinomial(p / sum(p))",
         stan_rng="multinomial(p / sum(p), n)",
         pymc="Multinomial(n == n, p == p / sum(p))",
@@ -884,6 +886,24 @@ _INTERNAL = (
         numpy="draw_index(w)",
         discrete=True,
         only="internal",
+    ),
+    D(
+        "dplan",
+        "values[] terms[]:index starts[]:index sources[]:index parents[]:n slots[]:index",
+        stan_rng="plan(values, terms, starts, sources, parents, slots)",
+        numpy="draw_plan(values, terms, starts, sources, parents, slots)",
+        discrete=True,
+        shape="length(parents)",
+        only="internal",
+    ),
+    # Flat on 0 to n, each in the form to which PyMC gives a fitting step.
+    *(
+        D(f"dflat.{kind}", "n:n", "0", "0", "n", pymc=pymc, discrete=True, only="internal")
+        for kind, pymc in (
+            ("bit", "Bernoulli(p == 0.5)"),
+            ("state", "Categorical(p == over(k, 0, n, 1 / (n + 1)))"),
+            ("count", "DiscreteUniform(lower == 0, upper == n)"),
+        )
     ),
     D("dzero.sum", "n:n", "0", start="over(k, 1, n, 0)", shape="n", constraint="zero sum", only="internal"),
     D(

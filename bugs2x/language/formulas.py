@@ -185,7 +185,7 @@ def extents(array: Expr) -> list[Expr]:
         return [PLAIN.formula(extent, values) for extent in distribution.shape.split()]
     function = FUNCTIONS[array.name]
     if function.shape:
-        return [extents(array.args[function.parameters.index(name)])[0] for name in function.shape.split()]
+        return [PLAIN.formula(extent, dict(zip(function.parameters, array.args))) for extent in function.shape.split()]
     return extents(array.args[0])[: function.rank]
 
 

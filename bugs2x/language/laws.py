@@ -86,16 +86,18 @@ class Law:
         assert lower is not None
         return Call("int", (self.apply("invert", u, minus(lower, ONE), upper or INFINITY),))
 
-    def _conditions(self) -> list[Expr]:
-        pairs = zip(self.args, self.distribution.domains)
-        return [
-            formula(DOMAINS[domain][0], x=call("min", value)) for value, domain in pairs if domain not in ("", "index")
+    def validity(self, x: Expr) -> list[Expr]:
+        """That x is in the support, and each argument in its domain."""
+        conditions = [
+            self.lower and formula("min(x) >= end", x=x, end=self.lower),
+            self.upper and formula("max(x) <= end", x=x, end=self.upper),
+            *(
+                formula(DOMAINS[domain][0], x=call("min", value))
+                for value, domain in zip(self.args, self.distribution.domains)
+                if domain not in ("", "index")
+            ),
         ]
-
-    def supports(self, x: Expr) -> Expr | None:
-        above = self.lower and formula("min(x) >= end", x=x, end=self.lower)
-        below = self.upper and formula("max(x) <= end", x=x, end=self.upper)
-        return both(above, below)
+        return [condition for condition in conditions if condition and condition != ONE]
 
     def expand(self, kind: str, leading: tuple[Expr, ...]) -> Expr:
         entry = self.distribution
@@ -113,7 +115,7 @@ class Law:
             raise Unsupported(f"{entry.name} has no density in closed form, so it can only be simulated", x.span)
         if kind in ("logcdf", "logccdf"):
             return self._tail(kind, x)
-        valid = reduce(both, (condition for condition in self._conditions() if condition != ONE), self.supports(x))
+        valid = reduce(both, self.validity(x), None)
         density = self.formula(entry.logpdf, x=x)
         return density if valid is None else formula("ifelse(valid, density, -inf)", valid=valid, density=density)
 

@@ -24,6 +24,12 @@ def xlogy(a: Array, b: Array) -> Array:
         return np.where(a == 0, 0.0, a * np.log(np.maximum(b, 0)))
 
 
+def log1mexp(x: Array) -> Array:
+    """log(1 - exp(x)), exact near 0 and far from it."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(x > -1, np.log(-np.expm1(x)), np.log1p(-np.exp(x)))
+
+
 def pick(k: Array, *choices: Array) -> Array:
     """The k-th of the choices, from 1."""
     return np.select([k == n + 1 for n in range(len(choices))], choices)
@@ -191,3 +197,67 @@ def invert(
             too_low = np.where(in_upper_tail, log_ccdf(x) > mass_above, log_cdf(x) < mass_below)
             low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
     return np.sinh(high)
+
+
+def sparse_product(v: Array, weights: Array, columns: Array, rows: Array) -> Array:
+    """The matrix that has these compressed rows, counting from 1, times v."""
+    columns, rows = (np.ravel(index).astype(int) - 1 for index in (columns, rows))
+    matrix = scipy.sparse.csr_array((np.ravel(weights), columns, rows), shape=(len(rows) - 1, v.shape[-1]))
+    return (matrix @ v.T).T
+
+
+def term_values(values: Array, starts: Array, sources: Array) -> Array:
+    """For each term of a circuit, the sum of its sources. Counts from 0, with a row for each node."""
+    shape, first = (len(starts) - 1, len(values)), starts[0]
+    adding = (np.ones(starts[-1] - first), sources[first : starts[-1]], starts - first)
+    return scipy.sparse.csr_array(adding, shape=shape) @ values
+
+
+def sum_product(leaves: Array, terms: Array, starts: Array, sources: Array) -> Array:
+    """The leaves, and then for each node of a circuit the log-sum-exp of its terms."""
+    terms, starts, sources = (np.ravel(index).astype(int) - 1 for index in (terms, starts, sources))
+    n_leaves, done = leaves.shape[-1], 0
+    values = np.zeros((n_leaves + len(terms) - 1, leaves.size // n_leaves))
+    values[:n_leaves] = leaves.reshape(-1, n_leaves).T
+    needs = np.maximum.accumulate(sources)[starts[terms[1:]] - 1] - n_leaves
+    while done < len(needs):
+        ready = int(np.searchsorted(needs, done))
+        logs = term_values(values, starts[terms[done] : terms[ready] + 1], sources)
+        ends = terms[done : ready + 1] - terms[done]
+        top = np.maximum(np.maximum.reduceat(logs, ends[:-1]), -1e300)
+        shares = np.exp(logs - np.repeat(top, np.diff(ends), axis=0))
+        values[n_leaves + done : n_leaves + ready] = top + np.log(term_values(shares, ends, np.arange(len(logs))))
+        done = ready
+    return values.T.reshape(*leaves.shape[:-1], -1)
+
+
+def draw_plan(
+    rng: np.random.Generator,
+    values: Array,
+    terms: Array,
+    starts: Array,
+    sources: Array,
+    parents: Array,
+    slots: Array,
+    size: Array,
+) -> Array:
+    """Walks down a circuit. Each step picks a term of the node that its parent's term leads to."""
+    terms, starts, sources, parents = (np.ravel(index).astype(int) - 1 for index in (terms, starts, sources, parents))
+    values, slots, lengths = np.atleast_2d(values).T.copy(), np.ravel(slots).astype(int), np.diff(terms)
+    n_leaves, width, done = len(values) - len(lengths), values.shape[1], 0
+    shares = np.exp(term_values(values, starts, sources) - np.repeat(values[n_leaves:], lengths, axis=0))
+    before = np.zeros_like(shares)
+    for place in range(1, lengths.max()):
+        at = terms[:-1][lengths > place] + place
+        before[at] = before[at - 1] + shares[at - 1]
+    chosen, needs = np.zeros((len(parents), *size), int), np.maximum.accumulate(parents)
+    while done < len(parents):
+        now = slice(done, done := int(np.searchsorted(needs, done)))
+        slot = slots[now, None]
+        node = (sources[starts[chosen[parents[now]]] + slot] if now.start else slot - 1) - n_leaves
+        term, last, share = terms[node], terms[node + 1] - 1, rng.random(chosen[now].shape)
+        for power in reversed(range(int((last - term).max()).bit_length())):
+            further = np.minimum(term + 2**power, last)
+            term = np.where(before.take(further * width + np.arange(width)) <= share, further, term)
+        chosen[now] = term
+    return chosen.T + 1

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from bugs2x.analysis.graph import Graph
-from bugs2x.analysis.model import Draw, Model, Relation, Role, is_writer
+from bugs2x.analysis.model import Array, Draw, Model, Relation, Role, is_simulation, is_writer
 from bugs2x.passes.bounds import bounds
-from bugs2x.passes.centring import centring, other_centring
+from bugs2x.passes.centring import centring, partial_centring
+from bugs2x.passes.collapse import collapse
 from bugs2x.passes.complete import complete
 from bugs2x.passes.constraints import constraints
 from bugs2x.passes.cuts import cuts
@@ -17,12 +19,16 @@ from bugs2x.passes.dirichlet import dirichlet
 from bugs2x.passes.eliminate import eliminate
 from bugs2x.passes.hoist import hoist
 from bugs2x.passes.links import links
+from bugs2x.passes.merge import merge
 from bugs2x.passes.ordering import ordering
 from bugs2x.passes.parameters import declare_bounds, declare_fixed_bounds, join_parameters, own_variables, untie
 from bugs2x.passes.prune import prune
+from bugs2x.passes.quadrature import quadrature
 from bugs2x.passes.rejection import rejection
 from bugs2x.passes.scales import scales
 from bugs2x.passes.staging import Staged, stage
+from bugs2x.passes.thinning import thinning
+from bugs2x.passes.windows import windows
 from bugs2x.passes.zero_sums import zero_sums
 from bugs2x.passes.zeros import guard_counts, guard_products
 
@@ -34,6 +40,13 @@ def vectorise(model: Model) -> Model:
     return replace(model, vectorised=True)
 
 
+def witnessed(model: Model) -> Model:
+    """The random choices that the passes make become outputs, so that their probabilities can be checked."""
+    read = {name for term in model.corrections for name in term.names_read} - set(model.outputs.values())
+    hidden = [name for name in sorted(read) if any(map(is_simulation, model.writers[name]))]
+    return replace(model, outputs=model.outputs | {name: name for name in hidden})
+
+
 PASSES: tuple[Pass, ...] = (
     prune,
     cuts,
@@ -43,12 +56,18 @@ PASSES: tuple[Pass, ...] = (
     constraints,
     dirichlet,
     guard_products,
+    thinning,
+    collapse,
     scales,
     links,
     bounds,
     guard_counts,
+    windows,
+    quadrature,
     eliminate,
+    partial_centring,
     centring,
+    merge,
     zero_sums,
     hoist,
     join_parameters,
@@ -56,21 +75,43 @@ PASSES: tuple[Pass, ...] = (
     own_variables,
     declare_bounds,
     own_variables,
+    witnessed,
     prune,
     vectorise,
 )
-OPTIONAL: set[Pass] = {scales, links, centring, vectorise}
-"""What the literal style goes without."""
-FOR_PYMC: dict[Pass, Pass] = {declare_bounds: declare_fixed_bounds}
+NEED_A_RUN: set[Pass] = {quadrature, partial_centring}
+"""Those that a run has to tune or to check."""
+LEFT_OUT: dict[Style, set[Pass]] = {
+    "literal": {scales, links, centring, vectorise, collapse, merge, *NEED_A_RUN},
+    "idiomatic": {collapse, merge, *NEED_A_RUN},
+    "fast": set(),
+}
 
 
-def prepare(model: Model, target: str, style: Style, outputs: Sequence[str], *, flip_centring: bool = False) -> Staged:
-    variants = (FOR_PYMC if target == "pymc" else {}) | ({centring: other_centring} if flip_centring else {})
-    model = replace(model, outputs={name: name for name in outputs})
+def prepare(
+    model: Model,
+    target: str,
+    style: Style,
+    outputs: Sequence[str],
+    *,
+    tuning: Mapping[str, Array] | None = None,
+    verifiable: bool = False,
+) -> Staged:
+    variants: dict[Pass, Pass] = {eliminate: partial(eliminate, merges=style == "fast", may_sample=target == "pymc")}
+    variants |= {declare_bounds: declare_fixed_bounds} if target == "pymc" else {}
+    skipped = (
+        LEFT_OUT[style] | ({quadrature} if verifiable else {witnessed}) | (NEED_A_RUN if tuning is None else set())
+    )
+    model = replace(model, outputs={name: name for name in outputs}, tuning=tuning)
     for rewrite in PASSES:
-        if style != "literal" or rewrite not in OPTIONAL:
+        if rewrite not in skipped:
             model = variants.get(rewrite, rewrite)(model)
     return stage(model)
+
+
+def density_only(staged: Staged) -> Staged:
+    """For a sampler that is to give the parameters and nothing else."""
+    return stage(prune(replace(staged.model, outputs={}, effects={})))
 
 
 def results_of(model: Model) -> list[str]:

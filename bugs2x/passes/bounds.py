@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
@@ -12,7 +13,7 @@ from bugs2x.analysis.model import Draw, Editor, Model, Role, Statement, Term
 from bugs2x.analysis.roles import simulation
 from bugs2x.analysis.types import is_integer
 from bugs2x.errors import Unsupported
-from bugs2x.language.algebra import ONE, ZERO, Counter, both, free_counters, reduce_over, substitute
+from bugs2x.language.algebra import ONE, ZERO, Counter, both, free_counters, reduce_over, substitute, walk
 from bugs2x.language.formulas import call, folded, formula
 from bugs2x.reading.syntax import Call, Comments, Expr, Number, Ref
 
@@ -92,13 +93,19 @@ def bounds(model: Model) -> Model:
                 yield from (density(draw), *normaliser(draw), *indicator(draw))
                 yield narrowed(draw, draw.law.lower, draw.law.upper)
             case Role.PARAMETER:
-                ends = [(draw.law.lower, draw.law.upper), *limits.get(draw, [])] if not draw.block else []
+                support = (_if_finite(draw.law.lower), _if_finite(draw.law.upper))
+                ends = [support, *limits.get(draw, [])] if not draw.block else []
                 yield replace(
                     reduce(lambda parameter, pair: narrowed(parameter, *pair), ends, draw), bounding="restricts"
                 )
                 yield from normaliser(draw)
 
     return editor.rewrite(rule)
+
+
+def _if_finite(end: Expr | None) -> Expr | None:
+    """An end that is infinite at some values of the arguments cannot be declared, and is left to the density."""
+    return None if end is None or any(isinstance(e, Number) and math.isinf(e.value) for e in walk(end)) else end
 
 
 def _with_whole_bounds(model: Model, draw: Draw) -> Draw:

@@ -35,6 +35,8 @@ def hoist(model: Model) -> Model:
     random, kept = graph.random(), dict[tuple[Expr, tuple[Loop, ...]], str]()
     groups = {statement: group for group in components(model.statements, graph.parents) for statement in group}
 
+    sizes = set(walk(*(size for variable in model.variables.values() if not variable.given for size in variable.sizes)))
+
     def rule(statement: Statement) -> Iterator[Statement]:
         new: list[Statement] = []
         subject = statement.name if isinstance(statement, Relation) else getattr(statement, "subject", "")
@@ -55,6 +57,8 @@ def hoist(model: Model) -> Model:
         def visit(expr: Expr, loops: tuple[Loop, ...], word: str = "") -> Expr:
             if isinstance(expr, Over):
                 return replace(expr, body=visit(expr.body, (*loops, *expr.loops), word))
+            if expr in sizes:  # these are named later, for the declarations too
+                return expr
             if isinstance(expr, Call) and not array_rank(expr) and is_movable(expr, loops):
                 used = free_counters(expr)
                 repeats = any(loop.counter not in used for loop in loops)

@@ -37,7 +37,8 @@ def flattened(draw: Draw) -> Iterator[Statement]:
     free = replace(draw, comments=Comments(), note="")
     match draw.law.distribution.constraint:
         case "":
-            yield replace(free, law=FLAT, target=draw.element, loops=(*draw.loops, *draw.block))
+            law = draw.law if draw.law.distribution.logpdf == "0" else FLAT
+            yield replace(free, law=law, target=draw.element, loops=(*draw.loops, *draw.block))
         case "simplex":
             yield replace(free, law=Law("ddirch", (Over(draw.block, ONE),)))
         case "covariance":
@@ -134,7 +135,8 @@ def _own_box(draw: Draw, editor: Editor) -> Iterator[Statement]:
         for loop in axes
     ]
     sizes = [loop.length if difference(loop.lower, ONE) == 1 else size for loop, size in zip(axes, sizes)]
-    name = editor.add(".".join([draw.name.removesuffix(".full"), *(numbers if is_element else ["free"])]), sizes)
+    wish = ".".join([draw.name.removesuffix(".full"), *(numbers if is_element else ["free"])])
+    name = editor.add(wish, sizes, integer=draw.law.distribution.discrete)
     own = Ref(name, tuple(position(Counter(loop.counter), loop.lower) for loop in axes))
     shift = {loop.counter: minus(Counter(loop.counter), minus(ONE, loop.lower)) for loop in draw.loops}
     loops = tuple(Loop(loop.counter, ONE, size) for loop, size in zip(axes, sizes))
@@ -157,7 +159,7 @@ def _own_vector(draw: Draw, editor: Editor) -> Iterator[Statement]:
     )
     slot = rename(draw.target, {draw.name: slots})
     yield Define(target=slot, value=Call("row", ()), **draw.place)
-    name = editor.add(f"{stem}.free", [count])
+    name = editor.add(f"{stem}.free", [count], integer=draw.law.distribution.discrete)
     yield replace(draw, target=Ref(name, (Counter("_n"),)), loops=(Loop("_n", ONE, count),), guard=None)
     yield Define(target=draw.target, value=Ref(name, (slot,)), **draw.place)
     editor.inverses.append(Define(target=Ref(name, (slot,)), value=draw.target, **draw.place))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from bugs2x.analysis.graph import Graph
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Require, Role, Statement, Term
 
 
 def prune(model: Model) -> Model:
     graph = Graph.of(model)
-    random, wanted = graph.random(), {*model.outputs.values(), model.accepted}
+    random, wanted = graph.random(), {*model.outputs.values(), model.accepted, *chain(*model.effects.values())}
 
     def is_root(statement: Statement) -> bool:
         if isinstance(statement, Term) or (isinstance(statement, Draw) and statement.role is Role.OBSERVED):

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from math import prod
 
+from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Graph
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Statement, Term, is_simulation
-from bugs2x.analysis.schedule import Step, schedule
+from bugs2x.analysis.schedule import Step, schedule, statements_in
 from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import Over, map_children, names_in, rename
 from bugs2x.reading.syntax import Call, Expr, Ref
@@ -32,6 +34,25 @@ class Staged:
 
     def variables_in(self, stage: Stage) -> list[str]:
         return [name for name, own in self.stage_of.items() if own is stage]
+
+    @property
+    def parameters(self) -> list[str]:
+        return [step.name for step in self.steps[Stage.DENSITY] if isinstance(step, Draw)]
+
+    @property
+    def random_outputs(self) -> dict[str, str]:
+        outputs = self.model.outputs.items()
+        return {node: name for node, name in outputs if self.stage_of.get(name, Stage.DATA) > Stage.FIXED}
+
+    @property
+    def work(self) -> int:
+        """Roughly the numbers that one gradient goes through."""
+        facts, statements = facts_of(self.model), list(statements_in(self.steps[Stage.DENSITY]))
+        read = {name for statement in statements for name in statement.names_read} - set(
+            self.variables_in(Stage.DENSITY)
+        )
+        sizes = [prod(facts.shape(name)) for name in self.variables_in(Stage.DENSITY)]
+        return sum(sizes) + max((prod(facts.shape(name)) for name in read), default=0)
 
 
 def stage(model: Model) -> Staged:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Graph
+from bugs2x.analysis.lints import lints
 from bugs2x.analysis.model import Draw, Model, Relation, Role, Statement
 from bugs2x.errors import Unsupported
 from bugs2x.inputs import Loaded
@@ -71,9 +72,13 @@ def report(loaded: Loaded) -> Report:
     remarks, reworked = [], set[str]()
     for target, title in (("stan", "Stan"), ("pymc", "PyMC")):
         try:
-            reworked |= prepare(model, target, "idiomatic", []).stage_of.keys()
+            staged = prepare(model, target, "idiomatic", [])
         except Unsupported as refusal:
             remarks.append(f"{title} cannot take this model: {refusal.message}.")
+        else:
+            reworked |= staged.stage_of.keys()
+            remarks += [treatment for treatment in staged.model.treatments if treatment not in remarks]
+    remarks += lints(model, loaded.unused)
     model = constraints(model)
     random = Graph.of(model).random()
     nodes = [node for name, v in model.variables.items() if v.users for node in _nodes(model, name, random, reworked)]

@@ -1,8 +1,10 @@
 """Functions that a generated module gets a copy of, where it calls them."""
 
+import numba
 import numpy as np
 import pymc as pm
 import pytensor
+import pytensor.link.numba.dispatch
 import pytensor.tensor as pt
 
 
@@ -104,3 +106,73 @@ def by_rejection(simulate):
         return {name: np.concatenate([batch[name] for batch in batches])[:n_draws] for name in batches[0]}
 
     return generate
+
+
+def pt_sparse_product(v, weights, columns, rows):
+    """The matrix that has these compressed rows, counting from 1, times v."""
+    owners = np.repeat(np.arange(len(rows) - 1), np.diff(rows))
+    return pt.zeros(len(rows) - 1)[owners].inc(weights * v[columns - 1])
+
+
+def circuit_values(leaves, terms, starts, sources):
+    values, logs = np.empty(len(leaves) + len(terms) - 1), np.zeros(len(starts) - 1)
+    values[: len(leaves)] = leaves
+    for node in range(len(terms) - 1):
+        top, total = -1e300, 0.0
+        for term in range(terms[node], terms[node + 1]):
+            for k in range(starts[term], starts[term + 1]):
+                logs[term] += values[sources[k]]
+            top = max(top, logs[term])
+        for term in range(terms[node], terms[node + 1]):
+            total += np.exp(logs[term] - top)
+        values[len(leaves) + node] = top + np.log(total)
+    return values
+
+
+def circuit_gradient(values, given, terms, starts, sources):
+    slopes, n_leaves = given.copy(), len(values) - len(terms) + 1
+    for node in range(len(terms) - 2, -1, -1):
+        if values[n_leaves + node] > -np.inf:
+            for term in range(terms[node], terms[node + 1]):
+                log_share = -values[n_leaves + node]
+                for k in range(starts[term], starts[term + 1]):
+                    log_share += values[sources[k]]
+                slope = slopes[n_leaves + node] * np.exp(log_share)
+                for k in range(starts[term], starts[term + 1]):
+                    slopes[sources[k]] += slope
+    return slopes[:n_leaves].copy()
+
+
+def numba_op(function, gradient=None):
+    """A function that gives a vector, as a PyTensor operation."""
+    compiled = numba.njit(function, error_model="numpy")
+
+    class Compiled(pytensor.graph.Op):
+        def make_node(self, *inputs):
+            return pytensor.graph.Apply(self, list(map(pt.as_tensor, inputs)), [pt.dvector()])
+
+        def perform(self, node, inputs, outputs):
+            outputs[0][0] = compiled(*inputs)
+
+        def pullback(self, inputs, outputs, slopes):
+            fixed = [pytensor.gradient.DisconnectedType()() for _ in inputs[1:]]
+            return [numba_op(gradient)(*outputs, *slopes, *inputs[1:]), *fixed]
+
+        def connection_pattern(self, node):
+            return [[n == 0] for n in range(len(node.inputs))]
+
+    pytensor.link.numba.dispatch.numba_funcify.register(Compiled)(lambda *_, **__: compiled)
+    return Compiled()
+
+
+def pt_sum_product(leaves, terms, starts, sources):
+    """The leaves, and then for each node of a circuit the log-sum-exp of its terms."""
+    return numba_op(circuit_values, circuit_gradient)(leaves, terms - 1, starts - 1, sources - 1)
+
+
+def scan_along(step, turns, first, sequences, shared):
+    """The state after `step(turn, *slices, *state, *shared)` for each turn, along a new first axis."""
+    if len(turns) == 0:
+        return [pt.as_tensor(values)[None][:0] for values in first]
+    history = pytensor.scan(step, [pt.as_tensor(turns), *sequences], first, shared, return_updates=False)
+    return history if len(first) > 1 else [history]

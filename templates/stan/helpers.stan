@@ -126,3 +126,41 @@ vector spectrum(vector variances, vector weights, array[] int adj, array[] int n
   }
   return eigenvalues_sym(symmetrize_from_lower_tri(symmetric));
 }
+
+// The matrix that has these compressed rows, times v.
+vector sparse_product(vector v, data vector weights, array[] int columns, array[] int row_starts) {
+  return csr_matrix_times_vector(size(row_starts) - 1, size(v), weights, columns, row_starts, v);
+}
+
+// The leaves, and then for each node of a circuit the log_sum_exp of its terms. A term is the sum of its sources.
+vector sum_product(vector leaves, array[] int terms, array[] int starts, array[] int sources) {
+  vector[size(leaves) + size(terms) - 1] value = append_row(leaves, rep_vector(leaves[1], size(terms) - 1));
+  for (node in 2:size(terms)) {
+    int before = terms[node - 1] - 1;
+    vector[terms[node] - 1 - before] logs = value[sources[starts[(before + 1):(terms[node] - 1)]]];
+    for (j in 1:size(logs)) {
+      for (k in (starts[before + j] + 1):(starts[before + j + 1] - 1)) {
+        logs[j] += value[sources[k]];
+      }
+    }
+    value[size(leaves) + node - 1] = size(logs) == 1 || max(logs) == negative_infinity() ? logs[1] : log_sum_exp(logs);
+  }
+  return value;
+}
+
+// Walks down a circuit. Each step picks a term of the node that its parent's term leads to.
+array[] int plan_rng(vector value, array[] int terms, array[] int starts, array[] int sources, array[] int parents, array[] int slots) {
+  int n_leaves = size(value) - size(terms) + 1;
+  array[size(parents)] int chosen;
+  for (s in 1:size(parents)) {
+    int node = (parents[s] ? sources[starts[chosen[parents[s]]] + slots[s]] : slots[s]) - n_leaves;
+    int term = terms[node] - 1;
+    real left = uniform_rng(0, 1);
+    while (left >= 0 && term + 1 < terms[node + 1]) {
+      term += 1;
+      left -= exp(sum(value[sources[starts[term]:(starts[term + 1] - 1)]]) - value[n_leaves + node]);
+    }
+    chosen[s] = term;
+  }
+  return chosen;
+}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from bugs2x.analysis.jumps import jumps_in
-from bugs2x.analysis.model import Define, Draw, Relation, Require
+from bugs2x.analysis.model import Define, Relation, Require
 from bugs2x.analysis.schedule import Step, statements_in
 from bugs2x.language.algebra import names_in
 from bugs2x.passes.staging import Stage, Staged
@@ -18,10 +18,10 @@ from bugs2x.targets.pymc.layout import INDENT, folded
 from bugs2x.targets.pymc.statements import StatementPrinter
 
 
-def to_pymc(staged: Staged) -> Program:
+def to_pymc(staged: Staged, *, builds: bool = True) -> Program:
     model, names = staged.model, Names(staged.model, RESERVED)
     printer = ArrayPrinter(model.variables, names)
-    build = _build(staged, printer) if staged.steps[Stage.DENSITY] else []
+    build = _build(staged, printer) if staged.steps[Stage.DENSITY] and builds else []
     generate = _generate(staged, printer)
     helpers = functions_for(
         printer.own_functions, "\n".join([*build, *generate, "by_rejection()" * bool(model.accepted)])
@@ -30,18 +30,24 @@ def to_pymc(staged: Staged) -> Program:
     code = render(
         "pymc/module.py.j2",
         heading=heading(model, has_density=bool(build or model.accepted)),
+        builds=builds,
         rejects=bool(model.accepted),
         sliced=[names.of[name] for name in dict.fromkeys(name for jump in jumps_in(model) for name in jump.parameters)],
-        imports={name: bool(re.search(rf"(?<![\w.]){name}\.", used)) for name in ("pytensor", "pt", "scipy")},
+        imports={name: bool(re.search(rf"(?<![\w.]){name}\.", used)) for name in ("numba", "pytensor", "pt", "scipy")},
         helpers=helpers,
         build=Origins.folded(indented(build, INDENT), folded),
         generate=Origins.folded(indented(generate, INDENT), folded),
-        has_parameters=any(isinstance(step, Draw) for step in staged.steps[Stage.DENSITY]),
+        has_parameters=bool(staged.parameters),
         has_data=bool(staged.variables_in(Stage.DATA)),
     )
     code, origins = printer.origins.split(code)
     data = data_of(model, names.of, staged.variables_in(Stage.DATA))
     return Program("pymc", code, data, names.of, model.notes, origins=origins)
+
+
+def to_numpy(staged: Staged) -> Program:
+    """A module that has `generate` alone, and so needs no PyMC."""
+    return to_pymc(staged, builds=False)
 
 
 def _needed(staged: Staged, steps: Sequence[Step], names: set[str]) -> tuple[list[Step], set[str]]:
@@ -76,12 +82,14 @@ def _read(steps: Iterable[Step]) -> set[str]:
 
 
 def _build(staged: Staged, printer: ArrayPrinter) -> list[str]:
-    printer.tensors = set(staged.variables_in(Stage.DENSITY))
+    tunable = [name for name in staged.variables_in(Stage.DATA) if staged.model.variables[name].tunable]
+    printer.tensors = {*staged.variables_in(Stage.DENSITY), *tunable}
     statements, density = StatementPrinter(printer, staged.model), staged.steps[Stage.DENSITY]
     checks = [step for step in staged.steps[Stage.FIXED] if isinstance(step, Require)]
     fixed, needed = _needed(staged, staged.steps[Stage.FIXED], _read([*density, *checks]))
     start = [*_unpacked(staged, printer, needed), *statements.steps([*fixed, *checks])]
-    body = statements.steps(density)
+    shared = [f'{own} = pm.Data("{own}", {own})' for own in map(printer.names.of.get, tunable)]
+    body = [*shared, *statements.steps(density)]
     coords = ", ".join(f"{label}: range(1, {size} + 1)" for size, label in statements.dims.items())
     opening = (
         [f"coords = {{{coords}}}", "with pm.Model(coords=coords) as model:"]
@@ -96,15 +104,11 @@ def _generate(staged: Staged, printer: ArrayPrinter) -> list[str]:
     printer.drawn = {*staged.variables_in(Stage.DENSITY), *staged.variables_in(Stage.GENERATED)}
     outputs = {node: name for node, name in staged.model.outputs.items() if name in printer.drawn}
     outputs |= {"_accepted": staged.model.accepted} if staged.model.accepted else {}
-    steps, needed = _needed(staged, [step for steps in staged.steps.values() for step in steps], set(outputs.values()))
-    checks = (
-        [] if staged.steps[Stage.DENSITY] else [step for step in staged.steps[Stage.FIXED] if isinstance(step, Require)]
-    )
-    if checks:
-        steps, needed = _needed(
-            staged, [step for steps in staged.steps.values() for step in steps], needed | _read(checks)
-        )
-    parameters = [step.name for step in staged.steps[Stage.DENSITY] if isinstance(step, Draw)]
+    checked = (Stage.GENERATED,) if staged.steps[Stage.DENSITY] else (Stage.FIXED, Stage.GENERATED)
+    checks = [step for stage in checked for step in staged.steps[stage] if isinstance(step, Require)]
+    everything = [step for steps in staged.steps.values() for step in steps]
+    steps, needed = _needed(staged, everything, {*outputs.values(), *_read(checks)})
+    parameters = staged.parameters
     taken = [f'{names.of[name]} = draws["{names.of[name]}"]' for name in parameters if name in needed]
     count = [f'n_draws = len(draws["{names.of[parameters[0]]}"])'] if parameters else []
     start = [*_unpacked(staged, printer, needed), *taken, *count]

@@ -67,7 +67,7 @@ class Local:
 
 class ArrayPrinter:
     def __init__(self, variables: dict[str, Variable], names: Names) -> None:
-        self.variables, self.names, self.origins = variables, names, Origins()
+        self.variables, self.names, self.origins = dict(variables), names, Origins()
         self.tensors: set[str] = set()
         self.drawn: set[str] = set()
         """The variables that have a leading axis of draws."""
@@ -288,8 +288,10 @@ class ArrayPrinter:
                     "bool" if OPERATORS[symbol] < Binding.SUM else "",
                 )
             case Call("ifelse", (test, a, b)):
-                return Code(f"{library}.where({self.condition(test)}, {self.value(a)}, {self.value(b)})")
-            case Call("max2" | "min2" as name, (a, b)) if library == "np" and not self.axes_of(call):
+                return Code(f"{library}.where({self._logical(test, library)}, {self.value(a)}, {self.value(b)})")
+            case Call("max2" | "min2" as name, (a, b)) if (
+                library == "np" and not self.axes_of(call) and is_integer(call, self.variables)
+            ):
                 return Code(f"{name[:3]}({self.value(a)}, {self.value(b)})")
             case Call("int", _):
                 return self.integer(call)
@@ -420,6 +422,8 @@ class ArrayPrinter:
         entry = law.distribution
         is_whole = all(is_integer(expr, self.variables) and not self.is_tensor(expr) for expr in (x, *law.counts))
         if not entry.pymc or (entry.discrete and not is_whole):
+            return None
+        if entry.constraint == "covariance" and self.is_tensor(*law.args):  # PyMC's own takes constants only
             return None
         if any(isinstance(arg, Over) and self._is_ragged(arg) for arg in (x, *law.args)):
             return None

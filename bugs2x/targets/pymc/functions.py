@@ -18,6 +18,7 @@ from bugs2x.targets.pymc.layout import INDENT, folded
 
 
 def _functions_in(source: str) -> dict[str, str]:
+    source = re.sub(r"\(\n +(rng: .*|log_cdf: .*)\n\)", r"(\1)", source)
     untyped = re.sub(r": (Array|np\.random\.Generator|Callable\[(\[Array\]|\.\.\.), Array\])| -> Array", "", source)
     return {text[4 : text.index("(")]: text.strip() for text in untyped.split("\n\n\n") if text.startswith("def ")}
 
@@ -37,7 +38,7 @@ def functions_for(wanted: Iterable[tuple[str, str, str]], body: str) -> list[str
             pending += more
     called: set[str] = set()
     code = "\n".join([body, *definitions.values()])
-    while new := set(re.findall(r"(?<![\w.])(\w+)\(", re.sub("#.*", "", code))) & HELPERS.keys() - called:
+    while new := set(re.findall(r'(?<![\w."])\w+', re.sub('#.*|""".*', "", code))) & HELPERS.keys() - called:
         called |= new
         code = "\n".join(HELPERS[name] for name in new)
     return [*(text for name, text in HELPERS.items() if name in called), *definitions.values()]

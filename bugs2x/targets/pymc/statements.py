@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from bugs2x.analysis.model import Define, Draw, Model, Relation, Require, Statement, Term, numbered
+from bugs2x.analysis.model import Define, Draw, Model, Relation, Require, Statement, Term, Variable, numbered
 from bugs2x.analysis.schedule import Step, Sweep, statements_in
 from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import (
@@ -19,16 +19,18 @@ from bugs2x.language.algebra import (
     minus,
     plus,
     reduce_over,
+    rewrite,
     substitute,
     walk,
 )
-from bugs2x.language.formulas import formula
+from bugs2x.language.formulas import formula, spelling
 from bugs2x.language.laws import split_call
 from bugs2x.passes.parameters import has_own_support
-from bugs2x.reading.syntax import Call, Expr, Ref
+from bugs2x.reading.syntax import Call, Expr, Number, Ref
 from bugs2x.targets.code import Binding, indented
 from bugs2x.targets.program import laws_in, plain, remarks
 from bugs2x.targets.pymc.arrays import ArrayPrinter, Axis, NoGradient, Ragged, shape_text, subscripted
+from bugs2x.targets.pymc.scans import Slice, slices_of
 
 INDENT = "    "
 
@@ -64,13 +66,15 @@ class StatementPrinter:
         return lines
 
     def _has_draws(self, statement: Statement) -> bool:
+        if isinstance(statement, Require):
+            return bool(statement.names_read & self.printer.drawn)
         return isinstance(statement, Relation) and statement.name in self.printer.drawn
 
     def _allocate(self, name: str) -> list[str]:
         if name in self.created:
             return []
         self.created.add(name)
-        printer, variable = self.printer, self.model.variables[name]
+        printer, variable = self.printer, self.printer.variables[name]
         shape = shape_text(
             ["n_draws"] * (name in printer.drawn) + [printer.integer(size).text for size in variable.sizes]
         )
@@ -98,6 +102,8 @@ class StatementPrinter:
         can_scan = (
             bool(carried) and not outer and all(_is_regular(step, loop.counter, printer.tensors) for step in sweep.body)
         )
+        if can_scan and (slices := slices_of(sweep, printer.tensors, self.model.variables)):
+            return self._scan(sweep, *slices)
         turns = self._range(loop, "np.arange" if can_scan else "range") + "[::-1]" * sweep.backwards
         before, self.listed = printer.take_before(), []
         with printer.nested():
@@ -116,6 +122,54 @@ class StatementPrinter:
             f"{INDENT}return [{state}]",
             "",
             f"[{state}] = last_of_scan({step}, {turns}, [{state}], [{', '.join(shared)}])",
+        ]
+
+    def _scan(self, sweep: Sweep, written: list[Slice], read: list[Slice]) -> list[str]:
+        printer, loop, variables = self.printer, sweep.loop, self.model.variables
+        earlier = [replace(own, shift=own.shift - 1) for own in written]
+        local: dict[Slice, str] = {}
+        for part in (*read, *earlier, *written):
+            local[part] = name = self.names.reserve(f"{part.name}.{'before' if part in earlier else 'now'}")
+            sizes = variables[part.name].sizes
+            printer.variables[name] = Variable(name, (*sizes[: part.axis], *sizes[part.axis + 1 :]))
+            self.names.of[name] = name
+            printer.tensors.add(name)
+
+        def sliced(expr: Expr) -> Expr:
+            if isinstance(expr, Ref) and (part := Slice.of(expr, loop.counter)) in local:
+                assert part
+                return Ref(local[part], (*expr.indices[: part.axis], *expr.indices[part.axis + 1 :]))
+            return expr
+
+        def place(part: Slice, *, first: bool = False) -> str:
+            start, stop = (
+                printer.integer(plus(end, Number(part.shift))) for end in (minus(loop.lower, ONE), loop.upper)
+            )
+            return subscripted(self.names.of[part.name], [*":" * part.axis, f"{start}" if first else f"{start}:{stop}"])
+
+        def moved(array: str, source: int, destination: int) -> str:
+            return f"pt.moveaxis({array}, {source}, {destination})" if source != destination else array
+
+        inside = [statement.map(lambda expr: rewrite(expr, sliced)) for statement in statements_in(sweep.body)]
+        names = {name for statement in inside for name in statement.names_read & printer.tensors}
+        shared, turns = (
+            sorted(self.names.of[name] for name in names - set(local.values())),
+            self._range(loop, "np.arange"),
+        )
+        with printer.nested():
+            counter = printer.bind(loop.counter, is_tensor=True)
+            body = indented(self.steps(inside, (loop.counter,)), INDENT)
+        step, now = self.names.reserve(f"{written[0].name}.step"), ", ".join(local[own] for own in written)
+        first = ", ".join(place(part, first=True) for part in earlier)
+        sequences = ", ".join(moved(place(part), part.axis, 0) for part in read)
+        return [
+            "",
+            f"def {step}({', '.join([counter, *(local[part] for part in (*read, *earlier)), *shared])}):",
+            *body,
+            f"{INDENT}return [{now}]",
+            "",
+            f"[{now}] = scan_along({step}, {turns}, [{first}], [{sequences}], [{', '.join(shared)}])",
+            *(f"{self.names.of[own.name]} = {place(own)}.set({moved(local[own], 0, own.axis)})" for own in written),
         ]
 
     def _statement(self, statement: Statement) -> list[str]:
@@ -138,10 +192,10 @@ class StatementPrinter:
 
     def _is_direct(self, define: Define) -> bool:
         """Whether the value is the whole variable."""
-        variable = self.model.variables[define.name]
+        variable = self.printer.variables[define.name]
         block = tuple(Counter(loop.counter) for loop in define.block)
         is_trailing = define.element.indices[variable.rank - len(block) :] == block
-        is_alone = len(self.model.writers[define.name]) == 1 or define.name in self.printer.tensors
+        is_alone = define.name in self.printer.tensors or len(self.model.writers[define.name]) == 1
         return (
             variable.is_filled_by(define)
             and is_trailing
@@ -263,7 +317,7 @@ class StatementPrinter:
     def _assignment(self, define: Define) -> str:
         printer, name = self.printer, self.names.of[define.name]
         is_tensor = define.name in printer.tensors
-        value = (printer.integer if self.model.variables[define.name].integer and not is_tensor else printer.value)(
+        value = (printer.integer if printer.variables[define.name].integer and not is_tensor else printer.value)(
             define.value
         )
         if self._is_direct(define):
@@ -275,15 +329,17 @@ class StatementPrinter:
                     ]
                 )
                 return f"{name} = {printer.library(define.value)}.broadcast_to({value}, {shape})"
+            if is_tensor and define.value == ZERO:
+                return f"{name} = pt.zeros({printer.shape})"
             whole = printer.full(define.value, value)
             return (
-                f"{name} = pt.as_tensor({whole})"
+                f'{name} = pt.as_tensor({whole}, dtype="float64")'
                 if is_tensor and not printer.is_tensor(define.value)
                 else f"{name} = {whole}"
             )
         if printer.axes_of(*bounds_of(define.block)):
             raise Ragged
-        if define.adds and len(printer.axes_of(define.target)) < len(printer.axes):
+        if len(printer.axes_of(define.target)) < len(printer.axes):
             raise Ragged
         for loop in define.block:
             printer.add_axis(loop)
@@ -334,6 +390,10 @@ class StatementPrinter:
             free = f"{start.format('Flat')}{size}, default_transform=pm.distributions.transforms.{transform})"
             is_flat = draw.law.distribution.logpdf == "0"
             return [free] if is_flat else [free, self._term(draw.law.apply("logpdf", draw.target), draw.name)]
+        if draw.law.distribution.discrete:
+            kind, arguments = spelling(draw.law.distribution.pymc, draw.law.arguments)
+            spelt = [f"{key}={printer.argument(arg)}" for key, arg in arguments]
+            return [f"{', '.join([start.format(kind), *spelt])}{size})"]
         if native and has_own_support(draw):
             return [f"{', '.join([start.format(native[0]), *native[1]])}{size})"]
         ends = {side: printer.value(end) for side, end in (("lower", draw.lower), ("upper", draw.upper)) if end}

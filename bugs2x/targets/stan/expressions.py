@@ -242,6 +242,9 @@ class Printer:
                 )
             case Call("quotient"):
                 return self.scalar(expand(call))
+            case Call("max2" | "min2", (a, b)) if kind == "int" and any(isinstance(e, Size) for e in walk(call)):
+                # In C++ a size is a longer integer, which min and max do not take beside an int.
+                return self.scalar(Call("ifelse", (Call(">" if call.name == "max2" else "<", (a, b)), a, b)))
             case Call("max2" | "min2", (a, b)) if kind == "int":
                 return Code(f"{call.name[:3]}({self.integer(a)}, {self.integer(b)})", kind=kind)
             case Call("pick", (k, *choices)):

@@ -113,7 +113,7 @@ class StatementPrinter:
                 return [f"target += {code};"]
             case Require() if not along:
                 failed = printer.condition(statement.condition).within(Binding.ATOM)
-                return [f'if (!{failed}) reject("{statement.message}");']
+                return [f'if (!{failed}) fatal_error("{statement.message}");']
         raise NotVectorisable
 
     def _density(self, law: Law, kind: str, x: Expr, along: Loop | None) -> str:
