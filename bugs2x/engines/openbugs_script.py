@@ -8,7 +8,6 @@ import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,13 +20,10 @@ from bugs2x.targets.bugs.data_files import bugs_list
 
 RANDOM_STREAMS = 14
 DIGITS = 10
-STILL_ADAPTING = "adaptive phase"
 WRITTEN = "CODA files written"
 _ALL_IS_WELL = re.compile(
     r"OpenBUGS version|model is syntactically correct|data loaded|model compiled|model is (already )?initialized"
-    r"|initial values (loaded|generated)|\d+ updates took|monitor set|monitor(ed)? cleared"
-    r"|Node statistics|mean\s+sd\s|\S+(\s+[-\d.E+]+){8}$"
-    rf"|.*{STILL_ADAPTING}|{WRITTEN}"
+    rf"|initial values (loaded|generated)|\d+ updates took|monitor set|{WRITTEN}"
 )
 """A script carries on after an error, so any other line of the log is taken for one."""
 
@@ -38,14 +34,6 @@ class OpenBugsFailed(Unsupported):
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.line = line
-
-
-@dataclass(frozen=True)
-class Output:
-    values: dict[str, Array]
-    """(chain, draw, ...)"""
-    was_adapting: bool
-    """Whether a sampler was still tuning itself at the end of the warm-up."""
 
 
 def find_openbugs() -> Path:
@@ -71,7 +59,8 @@ def run_openbugs(
     draws: int,
     thin: int,
     seed: int,
-) -> Output:
+) -> dict[str, Array]:
+    """Each monitored variable as (chain, draw, ...), without the elements that are constant."""
     program = find_openbugs()
     if len(inits) > RANDOM_STREAMS:
         raise Unsupported(f"OpenBUGS has only {RANDOM_STREAMS} streams of random numbers", advice="run fewer chains")
@@ -91,7 +80,9 @@ def run_openbugs(
                 f'modelInits("{here}inits.txt", 1)' * bool(values),
                 "modelGenInits()",
                 f"modelPrecision({DIGITS})",
-                *_sampling(monitors, warmup, draws, thin),
+                f"modelUpdate({warmup})",
+                *(f'samplesSet("{name}")' for name in monitors),
+                f"modelUpdate({draws}, {thin})",
                 f'samplesCoda("*", "{here}")' * bool(monitors),
                 f'modelSaveLog("{here}log.txt")\nmodelQuit("y")' if WINDOWS else "modelQuit()",
             ]
@@ -100,15 +91,7 @@ def run_openbugs(
         for log in logs:
             check_log(log, expects_coda=bool(monitors))
         chains = [folder / "CODAchain1.txt" for folder in folders]
-        found = read_coda(folders[0] / "CODAindex.txt", chains) if monitors else {}
-    return Output(found, any(STILL_ADAPTING in log for log in logs))
-
-
-def _sampling(monitors: Sequence[str], warmup: int, draws: int, thin: int) -> list[str]:
-    """The last two iterations of the warm-up are summarised, which OpenBUGS refuses while it is adapting."""
-    probe = [f'samplesSet("{monitors[0]}")', "modelUpdate(2)", 'samplesStats("*")', 'samplesClear("*")']
-    warming = [f"modelUpdate({warmup - 2})", *probe] if monitors and warmup > 2 else [f"modelUpdate({warmup})"]
-    return [*warming, *(f'samplesSet("{name}")' for name in monitors), f"modelUpdate({draws}, {thin})"]
+        return read_coda(folders[0] / "CODAindex.txt", chains) if monitors else {}
 
 
 def _run_all(program: Path, folders: Sequence[Path]) -> list[str]:

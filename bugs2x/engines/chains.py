@@ -1,0 +1,186 @@
+"""Chains on Stan or PyMC, between one stretch of sampling and the next."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bugs2x.analysis.jumps import Jump
+from bugs2x.analysis.model import Array
+from bugs2x.engines import tuning as lessons
+from bugs2x.engines.continuity import first_jump
+from bugs2x.engines.generation import Generator
+from bugs2x.engines.initial import Point, Starts
+from bugs2x.engines.job import Job, Stopwatch
+from bugs2x.engines.sampler import Effort, Learnt, Sampled, Sampler, sampler_for
+from bugs2x.engines.tuning import NEGLIGIBLE, Tuning
+from bugs2x.passes import density_only, prepare
+from bugs2x.passes.staging import Staged
+
+PILOT_SHARE, FEWEST_IN_A_PILOT, MOST_PILOTS = 0.25, 100, 8
+POINTS_CHECKED = 8
+DIRECT = "numpy"
+"""The engine of a model that needs no sampler."""
+
+
+class Setup:
+    """A job's model under one tuning."""
+
+    def __init__(self, job: Job, engine: str, tuning: Tuning) -> None:
+        self.job, self.engine, self.tuning = job, engine, tuning
+        target = "pymc" if engine == "pymc" else "stan"
+        self.staged: Staged = prepare(job.model, target, job.style, list(job.monitors), tuning=tuning)
+        self.model, self.starts = self.staged.model, Starts(self.staged, np.random.default_rng(job.seed))
+        self.sampler: Sampler | None = None
+
+    def retuned(self, changes: Tuning) -> Setup:
+        return Setup(self.job, self.engine, self.tuning | changes)
+
+    def build(self, earlier: Setup | None = None) -> None:
+        if self.engine != DIRECT:
+            # Stan writes text, so for speed it gives the parameters alone, and NumPy does the rest.
+            is_split = self.staged.parameters and (self.engine == "pymc" or self.job.style == "fast")
+            self.sampler = sampler_for(self.engine, density_only(self.staged) if is_split else self.staged)
+            self.sampler.prepare(earlier.sampler if earlier else None, slices=bool(self.jump))
+
+    @cached_property
+    def jump(self) -> Jump | None:
+        return first_jump(self.starts)
+
+    @cached_property
+    def outputs(self) -> Generator:
+        return Generator.of(self.staged, self.model.outputs)
+
+    @cached_property
+    def probes(self) -> Generator:
+        windows = {
+            node: self.model.outputs[node] for node in (name.removesuffix(".full") for name in self.model.windows)
+        }
+        return Generator.of(
+            self.staged, windows | {name: name for names in self.model.effects.values() for name in names}
+        )
+
+    def heights(self, points: list[Point]) -> Array:
+        return np.array([self.starts.state(point).log_density() for point in points])
+
+    def is_rough(self, points: list[Point]) -> bool:
+        """Whether its quadrature needs more points there."""
+        finer = self.retuned(lessons.doubled_points(self.model)) if self.model.integrated else None
+        if finer is None or finer.staged.parameters != self.staged.parameters:
+            return finer is not None
+        return bool(np.abs(finer.heights(points) - self.heights(points)).max() > NEGLIGIBLE)
+
+
+@dataclass(frozen=True)
+class Chains:
+    setup: Setup
+    points: list[Point]
+    building: Stopwatch
+    """Runs only while programs are made."""
+    learnt: Learnt = field(default_factory=dict)
+    acceptance: float = Effort.acceptance
+    stretches: int = 0
+    """So far. Each has a seed of its own."""
+
+    @classmethod
+    def started(cls, setup: Setup, building: Stopwatch) -> Chains:
+        job = setup.job
+        with building.running():
+            points = [setup.starts.point_of(setup.starts.find(job.hints_for(chain))) for chain in range(job.chains)]
+            if setup.is_rough(points):
+                return cls.started(setup.retuned(lessons.doubled_points(setup.model)), building)
+            setup.build()
+        return cls(setup, points, building)
+
+    @classmethod
+    def resumed(cls, job: Job, engine: str, state: str, building: Stopwatch) -> Chains:
+        def arrays(values: Mapping[str, Any]) -> dict[str, Array]:
+            return {name: np.array(value, float) for name, value in values.items()}
+
+        kept = json.loads(state)
+        with building.running():
+            setup = Setup(replace(job, style=kept["style"]), engine, arrays(kept["tuning"]))
+            setup.build()
+        points = list(map(arrays, kept["points"]))
+        return cls(setup, points, building, arrays(kept["learnt"]), kept["acceptance"], kept["stretches"])
+
+    @property
+    def state(self) -> str:
+        kept = {name: getattr(self, name) for name in ("points", "learnt", "acceptance", "stretches")}
+        return json.dumps(
+            kept | {"tuning": self.setup.tuning, "style": self.setup.job.style}, default=lambda a: a.tolist()
+        )
+
+    def advanced(self, draws: int, warmup: int, *, is_pilot: bool = False) -> tuple[Chains, Sampled]:
+        setup, job = self.setup, self.setup.job
+        seed = int(np.random.default_rng([job.seed, self.stretches]).integers(2**31 - 1))
+        thin, slices = 1 if is_pilot else job.thin, bool(setup.jump)
+        effort = Effort(draws, warmup, thin, seed, job.cores, self.acceptance, self.learnt, is_pilot, slices)
+        sampled = setup.sampler.sample(self.points, effort) if setup.sampler else Sampled({}, None)
+        if sampled.outputs is None:
+            generator = setup.probes if is_pilot else setup.outputs
+            sampled = replace(sampled, outputs=generator(sampled.parameters, job.chains, draws, seed))
+        points = [
+            {name: values[chain, -1] for name, values in sampled.parameters.items()} for chain in range(job.chains)
+        ]
+        return replace(self, points=points, learnt=sampled.learnt, stretches=self.stretches + 1), sampled
+
+    def retuned(self, changes: Tuning, sampled: Sampled) -> Chains:
+        """At the same values of the user's nodes."""
+        with self.building.running():
+            setup = self.setup.retuned(changes)
+            setup.build(self.setup)
+            held = {name: values[:, -1:] for name, values in sampled.parameters.items()}
+            nodes = self.setup.probes(held, len(self.points), 1, 0) if self.setup.model.effects else {}
+            hints = [{name: values[n, 0] for name, values in (held | nodes).items()} for n in range(len(self.points))]
+            points = [setup.starts.nearest(hint) for hint in hints]
+        is_same_space = not setup.model.effects and setup.staged.parameters == self.setup.staged.parameters
+        return replace(self, setup=setup, points=points, learnt=self.learnt if is_same_space else {})
+
+    def warmed(self, iterations: int) -> tuple[Chains, int]:
+        """Pilot runs, from which the model and the sampler are tuned. Also the iterations that are left."""
+        chains, length, sampler = self, int(PILOT_SHARE * iterations), self.setup.sampler
+        if length < FEWEST_IN_A_PILOT or not sampler or not sampler.parameters or self.setup.job.style != "fast":
+            return self, iterations
+        pilots, is_tuned = 0, not (self.setup.model.effects or self.setup.model.windows)
+        while (not is_tuned or (sampler.keeps_metric and (pilots < 2 or not chains.learnt))) and pilots < MOST_PILOTS:
+            chains, sampled = chains.advanced(length // 2, length - length // 2, is_pilot=True)
+            pilots, model, probes = pilots + 1, chains.setup.model, sampled.outputs or {}
+            if not is_tuned:
+                changes = lessons.centring(model, probes) | lessons.fitted_windows(model, probes, wider=False)
+                chains, is_tuned = chains.retuned(changes, sampled), lessons.closeness(model, probes).max() < 1
+        return chains, max(iterations - pilots * length, length)
+
+    def corrections(self, sampled: Sampled) -> tuple[Tuning, str]:
+        """If a window or a quadrature is not exact enough at the draws: the tuning that mends it, and the doubt."""
+        setup, model, values = self.setup, self.setup.model, sampled.outputs or {}
+        if not model.windows and not model.integrated:
+            return {}, ""
+        flat = {name: np.concatenate(drawn) for name, drawn in sampled.parameters.items()}
+        total = len(next(iter(flat.values()), [0]))
+        nearness = (
+            np.broadcast_to(lessons.closeness(model, values), total) if flat else lessons.closeness(model, values)
+        )
+        # The draws that come nearest to the edges stand for themselves, and evenly spaced ones for the rest.
+        chosen = [*np.argsort(nearness)[-POINTS_CHECKED:], *np.linspace(0, total - 1, POINTS_CHECKED).astype(int)]
+        points = [{name: drawn[n] for name, drawn in flat.items()} for n in chosen]
+        with self.building.running():
+            if setup.is_rough(points):
+                return lessons.doubled_points(model), f"The quadrature over {', '.join(model.integrated)} is too rough."
+            narrower = setup.retuned(lessons.without_edges(model)) if model.windows and nearness.max() < 1 else None
+        if not model.windows:
+            return {}, ""
+        mass = float(np.mean(nearness >= 1))
+        if narrower:
+            edges = -np.expm1(narrower.heights(points) - setup.heights(points))
+            mass = edges[:-POINTS_CHECKED].sum() / total + edges[-POINTS_CHECKED:].mean()
+        if mass < NEGLIGIBLE:
+            return {}, ""
+        names = ", ".join(name.removesuffix(".full") for name in model.windows)
+        doubt = f"The sum over {names} is cut off where {mass:.1g} of the mass lies, and cannot be made wider."
+        return lessons.fitted_windows(model, values, wider=True), doubt

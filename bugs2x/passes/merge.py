@@ -1,0 +1,77 @@
+"""Rows that share their arguments are computed once, with weights: equal rows, and sufficient statistics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from bugs2x.analysis.facts import facts_of
+from bugs2x.analysis.fingerprints import Fingerprints, bits, distinct
+from bugs2x.analysis.model import Editor, Model, Statement, Term
+from bugs2x.analysis.ranges import Ranges
+from bugs2x.language.formulas import call
+from bugs2x.language.laws import split_call
+from bugs2x.passes.listing import Lister
+from bugs2x.passes.pieces import pieces_of
+from bugs2x.reading.syntax import Call
+
+FEWEST_ROWS, MOST_KEPT = 16, 0.4
+"""Stan's own vectorised densities are quicker for each row, so merging has to save most of them."""
+
+
+def merge(model: Model) -> Model:
+    if model.data is None:
+        return model
+    editor, facts, prints = Editor(model), facts_of(model), [Fingerprints(model, seed) for seed in (1, 2)]
+
+    def rule(term: Statement) -> Iterator[Statement]:
+        if not isinstance(term, Term) or facts.domain(term).size < FEWEST_ROWS:
+            return iter([term])
+        lister = Lister(editor, model, prints[0], term.subject.removesuffix(".full"))
+        return iter(_normal(term, lister, prints) or _weighted(term, lister, prints) or [term])
+
+    return editor.rewrite(rule)
+
+
+def _weighted(term: Term, lister: Lister, prints: list[Fingerprints]) -> list[Statement]:
+    frame, merged = prints[0].facts.domain(term), list[Statement]()
+    pieces = pieces_of(term.value, frame, lister, Ranges(lister.scratch), prints)
+    if not np.isfinite(pieces.constants).all() or pieces.count > MOST_KEPT * frame.size:
+        return []
+    for entries in pieces.entries:
+        first, back = distinct(*entries.keys)
+        weights = np.bincount(back, entries.weights)
+        if weights.any():
+            rows = entries.frame.take(first[weights != 0])
+            listing = lister.listed(entries.part.piece, (*term.loops, *entries.part.loops), rows)
+            value = call("*", listing.column("weight", weights[weights != 0]), listing.value)
+            merged.append(
+                replace(term, value=value, loops=(listing.loop,), guard=None, note="rows that share this are merged")
+            )
+    return merged
+
+
+def _normal(term: Term, lister: Lister, prints: list[Fingerprints]) -> list[Statement]:
+    """Data that have one mean and one precision enter by their number, their mean and their sum of squares."""
+    found = split_call(term.value) if isinstance(term.value, Call) else None
+    if not found or (found[0].name, found[1]) != ("dnorm", "logpdf") or not lister.is_fixed(found[2][0]):
+        return []
+    law, frame = found[0], prints[0].facts.domain(term)
+    first, back = distinct(*(bits(each.column(arg, frame)) for each in prints for arg in law.args))
+    if len(first) > MOST_KEPT * frame.size:
+        return []
+    data, counts = prints[0].column(found[2][0], frame), np.bincount(back)
+    means = np.bincount(back, data) / counts
+    listing = lister.listed(term.value, term.loops, frame.take(first))
+    listed = split_call(listing.value) if isinstance(listing.value, Call) else None
+    if not listed:
+        return []
+    squares = np.bincount(back, (data - means[back]) ** 2)
+    columns = {
+        word: listing.column(word, values)
+        for word, values in (("count", counts), ("mean", means), ("squares", squares))
+    }
+    value = listed[0].formula("(count * log(tau) - tau * (squares + count * (mean - mu)^2)) / 2", **columns)
+    return [replace(term, value=value, loops=(listing.loop,), guard=None, note="by sufficient statistics")]
