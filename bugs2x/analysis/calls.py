@@ -27,6 +27,8 @@ UNDOCUMENTED = (
     *("polygene", "founder", "mendelian", "recessive", "stoch.trend", "re.normal", "re.normal.cons"),
 )
 """Names that OpenBUGS knows and its manual does not define."""
+ADD_ONS = ("dwiener", "dlogwiener", "dvonmises", "dmouch", "ShiftedWald")
+"""Names from modules that are installed into JAGS separately."""
 _SHAPES = ("a single number", "a vector", "a matrix")
 _OTHER_NAMES = {"invlogit": "ilogit", "expit": "ilogit", "inv_logit": "ilogit", "lgamma": "loggam", "ln": "log"}
 
@@ -106,7 +108,7 @@ class Calls(Builder):
                 return Number(-value)
             case "pow", [_, _]:
                 return self.call("^", *args)
-            case "logfact", [x] if self.dialect == "openbugs" and not isinstance(x, Number):
+            case "logfact", [x] if self.dialect == "openbugs" and not (isinstance(x, Number) and x.value % 1 == 0):
                 return self.call(name, self.call("floor", x))
             case "equals", [a, b] if self.dialect == "openbugs":
                 return self.call("equals.roughly", a, b)
@@ -223,6 +225,9 @@ class Calls(Builder):
     def _refuse_unbuilt(self, name: str) -> None:
         if name in UNDOCUMENTED:
             raise Unsupported(f"bugs2x does not translate {name}", self.span, "run this model in its own engine")
+        if name in ADD_ONS:
+            message = f"{name} comes from an add-on module of JAGS, which bugs2x does not translate"
+            raise Unsupported(message, self.span, "run this model in JAGS itself, with that module loaded")
 
 
 def listed(items: Sequence[Expr]) -> Over:

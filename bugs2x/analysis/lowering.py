@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
+
+import numpy as np
 
 from bugs2x.analysis.borrowing import PREDICTIONS, node_function, prediction
 from bugs2x.analysis.calls import (
@@ -34,6 +37,7 @@ from bugs2x.language.algebra import (
     difference,
     free_counters,
     fresh_counters,
+    names_in,
     plus,
     position,
     refs_in,
@@ -41,7 +45,20 @@ from bugs2x.language.algebra import (
 )
 from bugs2x.language.formulas import array_rank, extents
 from bugs2x.language.functions import FUNCTIONALS, INVERSE_LINKS
-from bugs2x.reading.syntax import Assignment, Call, Comments, Dialect, Distributed, Empty, Expr, For, ModelText, Ref
+from bugs2x.reading.needs import needs_of
+from bugs2x.reading.syntax import (
+    Assignment,
+    Bounds,
+    Call,
+    Comments,
+    Dialect,
+    Distributed,
+    Empty,
+    Expr,
+    For,
+    ModelText,
+    Ref,
+)
 
 
 @dataclass(frozen=True)
@@ -81,7 +98,7 @@ def lower(text: ModelText, dialect: Dialect, data: Mapping[str, Array] | None) -
 
 class Lowering(Calls):
     def __init__(self, text: ModelText, dialect: Dialect, data: Mapping[str, Array]) -> None:
-        self.dialect, self.data, self.span = dialect, data, None
+        self.text, self.dialect, self.data, self.span = text, dialect, data, None
         self.statements: list[Statement] = []
         self.variables: dict[str, Variable] = {}
         self.lengths: list[Lengths] = []
@@ -193,7 +210,15 @@ class Lowering(Calls):
             raise BadInput("the left side must be a node, and not a number or a loop's counter", item.target.span)
         self.subject = node.name
         statement = self.definition(item, node) if isinstance(item, Assignment) else self.draw(item)
-        self.add(replace(statement, comments=comments))
+        if not self.is_repeated_datum(statement):
+            self.add(replace(statement, comments=comments))
+
+    def is_repeated_datum(self, statement: Relation) -> bool:
+        """OpenBUGS counts an observed node once, however often it is stated."""
+        if self.dialect != "openbugs" or statement.name not in self.data or not isinstance(statement, Draw):
+            return False
+        parts = attrgetter("target", "law", "loops", "lower", "upper")
+        return any(isinstance(earlier, Draw) and parts(earlier) == parts(statement) for earlier in self.statements)
 
     def definition(self, item: Assignment, node: Ref) -> Relation:
         link = item.target.name if isinstance(item.target, Call) else None
@@ -225,9 +250,9 @@ class Lowering(Calls):
         target = self.target(item.target, extents(law.apply("rng")) if law.distribution.rank else [])
         draw = Draw(target=target, law=law, loops=self.loops, span=item.span)
         self.stated.append(replace(draw, law=stated))
-        if item.bounds is None:
+        if item.bounds is None or not (item.bounds.lower or item.bounds.upper):
             return draw
-        bounding: Any = "truncates" if item.bounds.kind == "T" else "censors"
+        bounding: Any = "truncates" if self.truncates(item.bounds, call) else "censors"
         ends = [end and self.indexable(self.expr(end)) for end in (item.bounds.lower, item.bounds.upper)]
         if law.distribution.rank == 1 and bounding == "censors" and call.name in ("dmnorm", "dmt"):
             assert isinstance(target, Over)
@@ -240,6 +265,19 @@ class Lowering(Calls):
         else:
             lower, upper = (end and self.scalar(end, "a bound") for end in ends)
         return replace(draw, lower=lower, upper=upper, bounding=bounding)
+
+    def truncates(self, bounds: Bounds, distribution: Call) -> bool:
+        """JAGS takes I for T, but only where truncation and censoring are the same."""
+        if bounds.kind != "I" or self.dialect != "jags":
+            return bounds.kind == "T"
+        for name in sorted(needs_of(self.text).stochastic_above(names_in(distribution))):
+            if name not in self.data or np.isnan(self.data[name]).any():
+                raise BadInput(
+                    f"in JAGS, I(,) needs a distribution that is fixed, but this one depends on {name}",
+                    bounds.span,
+                    "write T(,) to truncate; to censor, use dinterval, or pass --dialect openbugs",
+                )
+        return True
 
     def target(self, node: Ref, sizes: Sequence[Expr]) -> Expr:
         """The left side. Where it leaves a range open, the right side's sizes fill it."""

@@ -265,6 +265,7 @@ class _Checks:
         limits = [(">=", "at least", law.lower), ("<=", "at most", law.upper)]
         limits += [(">=", "at least", draw.lower), ("<=", "at most", draw.upper)] if truncated else []
         rules = [(formula(f"x {sign} end", x=x, end=end), words, end) for sign, words, end in limits if end]
+        rules.append((formula("abs(x) < inf", x=x), "finite", Number(0)))
         takes_fractions = self.model.dialect == "openbugs" and law.name in ("dpois", "dbin")
         if law.distribution.discrete and not takes_fractions:
             rules.append((formula("abs(x - floor(x + 0.5)) < 1.0E-6", x=x), "a whole number", Number(0)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,8 +20,21 @@ class Needs:
     inputs: frozenset[str] = frozenset()
     """Used, and never defined."""
     stochastic: frozenset[str] = frozenset()
-    outcomes: frozenset[str] = frozenset()
-    """Stochastic, with no other stochastic variable below."""
+    parents: dict[str, set[str]] = field(default_factory=dict)
+
+    def stochastic_above(self, names: Iterable[str]) -> set[str]:
+        """The stochastic variables among these, and those from which the others are computed."""
+        found, pending = set[str](), list(names)
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += () if name in self.stochastic else self.parents.get(name, ())
+        return found & self.stochastic
+
+    @cached_property
+    def outcomes(self) -> frozenset[str]:
+        """Stochastic, with no other stochastic variable below."""
+        return self.stochastic.difference(*(self.stochastic_above(self.parents[n]) - {n} for n in self.stochastic))
 
     @property
     def data(self) -> frozenset[str]:
@@ -55,14 +69,4 @@ def needs_of(text: ModelText) -> Needs:
 
     for part in (*text.data_block, *text.model_block, *text.declarations):
         note(part, frozenset())
-    informed = set()
-    for name in stochastic:
-        above, pending = set[str](), [name]
-        while pending:
-            new = parents.get(pending.pop(), set()) - above
-            above |= new
-            pending += new - stochastic
-        informed |= above - {name}
-    return Needs(
-        ranks, frozenset(ranks.keys() - parents.keys()), frozenset(stochastic), frozenset(stochastic - informed)
-    )
+    return Needs(ranks, frozenset(ranks.keys() - parents.keys()), frozenset(stochastic), dict(parents))

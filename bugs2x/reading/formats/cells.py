@@ -64,13 +64,13 @@ def from_cells(
     if not words:
         return Variable(np.array([numbers[cell] for cell in flat], float).reshape(cells.shape), span_of(0))
     labels = {
-        cell: " ".join(unicodedata.normalize("NFC", tidy_text(cell)).split())
+        cell: re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", unicodedata.normalize("NFC", tidy_text(cell))).strip()
         for cell, number in numbers.items()
         if number is None or not math.isnan(number)
     }
     present = [numbers[cell] is None for cell in flat if cell in labels]
     if 2 * sum(present) <= len(present) or all(re.fullmatch(r"[-+(]?[0-9][0-9,. ]*[-)%]?", word) for word in words):
-        advice = "write plain numbers such as -1234.5, without units or notes, and NA or nothing for a missing value"
+        advice = "write plain numbers such as -1234.5, with no units or grouping, and NA for a missing value"
         return error_in(name, f"`{words[0].strip()[:40]}` is not a number", span_of(flat.index(words[0])), advice)
     levels = in_natural_order(labels.values())
     codes = {label: code for code, label in enumerate(levels, 1)}
