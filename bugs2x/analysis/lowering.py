@@ -24,6 +24,7 @@ from bugs2x.analysis.calls import (
 from bugs2x.analysis.dialect import Item
 from bugs2x.analysis.functionals import drop_dummies, function_of, functional
 from bugs2x.analysis.model import Array, Define, Draw, Model, Relation, Statement, Variable, numbered
+from bugs2x.analysis.subscripts import expressions_of
 from bugs2x.errors import BadInput, ErrorList, Span
 from bugs2x.language.algebra import (
     ONE,
@@ -57,6 +58,7 @@ from bugs2x.reading.syntax import (
     Expr,
     For,
     ModelText,
+    Number,
     Ref,
 )
 
@@ -455,10 +457,8 @@ class _Uses:
             if isinstance(item, For):
                 self._note(Call("length", (item.values,)))
                 self._scan(item.body)
-            elif isinstance(item, Assignment):
-                self._note(item.target, item.value)
             else:
-                self._note(item.target, item.distribution)
+                self._note(*expressions_of(item))
 
     def _note(self, *exprs: Expr) -> None:
         for expr in walk(*exprs):
@@ -468,5 +468,13 @@ class _Uses:
                     self.indexed.setdefault(expr.name, len(expr.indices))
             elif isinstance(expr, Call):
                 for arg, rank in zip(expr.args, argument_ranks(expr.name, len(expr.args))):
-                    if isinstance(arg, Ref) and rank:
-                        self.as_argument.setdefault(arg.name, rank)
+                    # In `inprod(w, 2^(k - 1))` nothing but k can be the vector.
+                    if rank and len(names := _operands(arg)) == 1 and (name := names.pop()):
+                        self.as_argument.setdefault(name, rank)
+
+
+def _operands(expr: Expr) -> set[str | None]:
+    """The bare names that arithmetic combines, and None for anything else that is not a number."""
+    if isinstance(expr, Call) and expr.name in ("+", "-", "*", "/", "^", "neg"):
+        return set().union(*map(_operands, expr.args))
+    return {expr.name} if isinstance(expr, Ref) and not expr.indices else set() if isinstance(expr, Number) else {None}
