@@ -12,7 +12,7 @@ from bugs2x.engines.stan_build import build, build_with_make
 from bugs2x.results.text import table
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-CASES = (("coins", None, False, 1 / 6), ("seeds", EXAMPLES / "seeds.data.txt", True, 0.4))
+CASES = (("coins", None, False, 1 / 6), ("seeds", EXAMPLES / "seeds/seeds.data.txt", True, 0.4))
 
 
 def seconds_to_build(code: str, *, gradients: bool) -> tuple[float, float, float]:
@@ -37,7 +37,7 @@ def main() -> int:
     rows = [["model", "CmdStan (s)", "bugs2x (s)", "again (s)", "ratio", "target"]]
     missed = False
     for name, data, gradients, target in CASES:
-        code = bugs2x.translate(EXAMPLES / f"{name}.bug", to="stan", data=data).code
+        code = bugs2x.translate(EXAMPLES / name / f"{name}.bug", to="stan", data=data).code
         theirs, ours, again = seconds_to_build(code, gradients=gradients)
         rows.append([name, f"{theirs:.1f}", f"{ours:.1f}", f"{again:.3f}", f"{ours / theirs:.1%}", f"{target:.1%}"])
         missed |= ours / theirs > target

@@ -10,7 +10,7 @@ from bugs2x.analysis.cycles import is_mutual, mutual_bounds
 from bugs2x.analysis.dialect import read_model
 from bugs2x.analysis.lowering import lower
 from bugs2x.analysis.model import Editor, Model
-from bugs2x.analysis.roles import assign_roles, assume_observed, draw_data_block, split_observed
+from bugs2x.analysis.roles import assign_roles, assume_observed, draw_data_block, jags_intervals, split_observed
 from bugs2x.analysis.schedule import schedule
 from bugs2x.analysis.sizes import name_sizes
 from bugs2x.analysis.symmetry import upper_triangles
@@ -36,11 +36,11 @@ def analyse(
         model = assume_observed(draw_data_block(model, lowered.data_block, seed), observed)
         if not any(variable.given for variable in model.variables.values()):
             return analyse(source, Dataset(), dialect, seed=seed)
-        check_text(model)
+        check_text(model := jags_intervals(model))
         model = name_sizes(model, lowered.lengths)
     else:
         check_names(model, data.values)
-        model = draw_data_block(model, lowered.data_block, seed)
+        model = jags_intervals(draw_data_block(model, lowered.data_block, seed))
         check_data(model, lowered.lengths, lowered.stated)
         model = name_sizes(model, lowered.lengths)
     model = upper_triangles(model)

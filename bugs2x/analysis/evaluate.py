@@ -13,7 +13,7 @@ import numpy as np
 from bugs2x.analysis.model import Array, Define, Relation, Statement
 from bugs2x.errors import BadInput
 from bugs2x.language import numerics
-from bugs2x.language.algebra import Counter, Loop, Over, Size, free_counters, walk
+from bugs2x.language.algebra import Counter, Loop, Over, Size, calls_in, free_counters
 from bugs2x.language.formulas import array_rank, extents, function_named, spelling
 from bugs2x.language.functions import FUNCTIONALS
 from bugs2x.language.laws import Law, expand, is_random, split_call
@@ -181,7 +181,7 @@ class Evaluator:
     def _reduce(self, call: Call, frame: Frame) -> Array:
         """A function of arrays: once for each different slice, and together where the shapes are equal."""
         back: Array | slice = slice(None)
-        if not any(isinstance(part, Call) and is_random(part) for part in walk(call)):
+        if not any(map(is_random, calls_in(call))):
             frame, back = frame.distinct(free_counters(call))
         result = np.empty(frame.size)
         for rows, part in self._by_shape(call.args, frame):
@@ -203,7 +203,7 @@ class Evaluator:
         if not isinstance(expr, Over):
             assert isinstance(expr, Call)
             return self._apply(expr, frame)
-        frame = frame if free_counters(expr) else ONE_ROW
+        frame = frame if free_counters(expr) or any(map(is_random, calls_in(expr))) else ONE_ROW
         first = frame.take(np.zeros(1, int))
         shape = [max(0, int(self.whole(loop.length, first)[0])) for loop in expr.loops]
         return self.column(expr.body, self.expanded(frame, expr.loops)).reshape(frame.size, *shape)

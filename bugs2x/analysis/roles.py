@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from bugs2x.analysis.facts import Facts, facts_of
-from bugs2x.analysis.graph import Graph, written
+from bugs2x.analysis.graph import Graph, depends_on, written
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Require, Role, Statement, Term
 from bugs2x.errors import BadInput, Unsupported, did_you_mean
 from bugs2x.language.algebra import Over, both, element_of, rename
@@ -33,6 +33,27 @@ def draw_data_block(model: Model, block: Sequence[Statement], seed: int) -> Mode
             editor.data[name] = facts.values(name)
     return editor.finish(
         s for s in model.statements if not (s in block and isinstance(s, Relation) and s.name in names)
+    )
+
+
+def jags_intervals(model: Model) -> Model:
+    """In JAGS, I(,) is T(,), and is refused where the two would differ."""
+    draws = [draw for draw in model.of_kind(Draw) if draw.bounding == "censors" and model.dialect == "jags"]
+    if not draws:
+        return model
+    unknown = [draw for draw in model.of_kind(Draw) if not model.variables[draw.name].given]
+    logical = Graph.of(model).below(unknown, lambda statement: isinstance(statement, Define))
+    random = {*unknown, *(statement for statement in logical if isinstance(statement, Define))}
+    for draw in draws:
+        if depends_on(model, random, draw.loops, *draw.law.args):
+            advice = "use T(,) to truncate; to censor, use dinterval, or pass --dialect openbugs"
+            raise BadInput(
+                f"JAGS takes I(,) only where the arguments are fixed, and those of {draw.name} are not",
+                draw.span,
+                advice,
+            )
+    return Editor(model).rewrite(
+        lambda s: [replace(s, bounding="truncates") if isinstance(s, Draw) and s in draws else s]
     )
 
 

@@ -22,7 +22,7 @@ from bugs2x.language.algebra import (
     rewrite,
     walk,
 )
-from bugs2x.language.formulas import function_named
+from bugs2x.language.formulas import formula, function_named
 from bugs2x.language.functions import INTEGER_ARGUMENTS
 from bugs2x.language.laws import split_call
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
@@ -173,4 +173,10 @@ def _tidied(model: Model, statement: Statement) -> Statement:
                 return Ref(name, tuple(floored), span=expr.span)
         return expr
 
+    if isinstance(statement, Draw) and statement.law.distribution.discrete:
+        # JAGS keeps the integers inside a count's bounds, and OpenBUGS rounds both bounds down.
+        down, up = "int(floor(end))", "int(-floor(-end))"
+        ends = ((statement.lower, up if model.dialect == "jags" else down), (statement.upper, down))
+        lower, upper = (formula(text, end=end) if end and not is_integer(end, variables) else end for end, text in ends)
+        statement = replace(statement, lower=lower, upper=upper)
     return statement.map(lambda expr: rewrite(expr, rule))

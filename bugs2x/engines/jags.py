@@ -39,35 +39,30 @@ def run_jags_job(job: Job, source: Source, *, modules: Sequence[str] = ()) -> At
     loaded = list(dict.fromkeys([*_modules_for(translated.code), *modules]))
     facts = facts_of(job.model)
     unknown = [name for name in job.monitors if np.isnan(facts.values(name))[facts.defined(name)].any()]
-    starts = [] if job.earlier else _starts(job)
+    starts, names = starts_for(job), {"deviance": "deviance"} | translated.names
+    loaded += ["dic"] * ("deviance" in set(unknown) - translated.names.keys())
     build_seconds = building.seconds
 
     def run(earlier: Draws | None, n_draws: int) -> Draws:
         """JAGS tunes its samplers anew each time, from where the chains ended."""
         watch, kept = Stopwatch(), json.loads(earlier.state if earlier and earlier.state else '{"stretches": 0}')
-        ends = [{name: np.array(values, float) for name, values in end.items()} for end in kept.get("ends", [])]
         try:
-            found, ends = (
-                run_jags(
-                    translated.code,
-                    translated.data or {},
-                    ends or [translated.initial_values(start, "jags") for start in starts or _starts(job)],
-                    [translated.names[name] for name in unknown],
-                    modules=loaded,
-                    warmup=job.warmup,
-                    draws=n_draws,
-                    thin=job.thin,
-                    seed=job.seed + kept["stretches"] * job.chains,
-                ),
-                [],
+            found = run_jags(
+                translated.code,
+                translated.data or {},
+                [translated.initial_values(start, "jags") for start in starts],
+                [names[name] for name in unknown],
+                modules=loaded,
+                warmup=job.warmup,
+                draws=n_draws,
+                thin=job.thin,
+                seed=job.seed + kept["stretches"],
             )
         except JagsFailed as failure:
             raise _in_users_terms(failure, translated) from None
-        values = {name: _completed(found[translated.names[name]], facts.values(name)) for name in unknown}
+        values = {name: completed(found[names[name]], facts.values(name)) for name in unknown}
         draws = collect(job, "jags", values, n_draws, watch, warmup=job.warmup, build_seconds=build_seconds)
-        return replace(
-            draws, state=json.dumps({"stretches": kept["stretches"] + 1, "ends": ends}, default=np.ndarray.tolist)
-        )
+        return replace(draws, state=json.dumps({"stretches": kept["stretches"] + 1}))
 
     draws = run(job.earlier, job.draws or FIRST_DRAWS)
     deadline.after_first_draws()
@@ -75,7 +70,7 @@ def run_jags_job(job: Job, source: Source, *, modules: Sequence[str] = ()) -> At
     return first if job.draws else lengthened(first, run, deadline, draws.seconds / FIRST_DRAWS)
 
 
-def _starts(job: Job) -> list[Mapping[str, Array]]:
+def starts_for(job: Job) -> list[Mapping[str, Array]]:
     """For each chain a state of positive density, with the nodes that a sampler sums out drawn back."""
     nodes = list(dict.fromkeys(draw.name for draw in job.model.of_kind(Draw) if draw.role is not Role.OBSERVED))
     try:
@@ -86,6 +81,8 @@ def _starts(job: Job) -> list[Mapping[str, Array]]:
         return [job.hints_for(chain) for chain in range(job.chains)]
     for state in states:
         state.run(staged.steps[Stage.GENERATED])
+        while staged.model.accepted and not state.values(staged.model.accepted):
+            state.run(staged.steps[Stage.GENERATED])
     return [{node: state.values(name) for node, name in staged.model.outputs.items()} for state in states]
 
 
@@ -96,7 +93,7 @@ def _modules_for(code: str) -> Iterator[str]:
             yield module
 
 
-def _completed(drawn: Array, fixed: Array) -> Array:
+def completed(drawn: Array, fixed: Array) -> Array:
     """In the variable's own shape: JAGS leaves out the last elements if nothing defines them."""
     full = np.full((*drawn.shape[:2], *fixed.shape), np.nan)
     drawn = drawn.reshape(*drawn.shape, *[1] * (full.ndim - drawn.ndim))

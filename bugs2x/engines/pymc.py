@@ -152,8 +152,6 @@ class PyMC(Sampler):
 
     def log_densities(self, points: Sequence[Point]) -> list[float]:
         with _quietly():
-            logp = self._model.compile_logp(
-                jacobian=False, mode=pytensor.compile.Mode("py", "stabilize").excluding("fusion")
-            )
+            terms = self._model.compile_logp(jacobian=False, sum=False, mode=pytensor.compile.Mode("py", "stabilize"))
             names = [self._model.rvs_to_values[rv].name for rv in self._model.free_RVs]
-            return [float(logp(dict(zip(names, self._unconstrain(point))))) for point in points]
+            return [float(sum(map(np.sum, terms(dict(zip(names, self._unconstrain(point))))))) for point in points]

@@ -67,12 +67,12 @@ class Sampler(ABC):
         """Up to a constant, and without the Jacobians of the engine's own transforms."""
 
 
-def sampler_for(engine: str, staged: Staged) -> Sampler:
+def sampler_for(engine: str, staged: Staged, *, samples: bool = True) -> Sampler:
     """Each engine takes seconds to import, so only the one that is wanted is."""
     if engine == "stan":
         from bugs2x.engines.stan import Stan
 
-        return Stan(staged)
+        return Stan(staged, samples=samples)
     from bugs2x.engines.pymc import PyMC
 
     return PyMC(staged)

@@ -38,9 +38,9 @@ PILOT_DEPTH = 8
 class Stan(Sampler):
     keeps_metric = True
 
-    def __init__(self, staged: Staged) -> None:
+    def __init__(self, staged: Staged, *, samples: bool) -> None:
         super().__init__(staged, to_stan(staged))
-        executable = stan_build.build(self.program.code, gradients=bool(self.parameters))
+        executable = stan_build.build(self.program.code, gradients=samples and bool(self.parameters))
         cmdstanpy.set_cmdstan_path(str(toolchain.cmdstan()))
         self._model = cmdstanpy.CmdStanModel(exe_file=executable)
 

@@ -42,7 +42,7 @@ def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
     nodes = [name for name, writers in model.writers.items() if writers]
     staged = prepare(model, target, style, nodes, tuning={}, verifiable=True)
     reference, rng = Reference(model), np.random.default_rng(seed)
-    starts, sampler = Starts(staged, rng), sampler_for(target, staged)
+    starts, sampler = Starts(staged, rng), sampler_for(target, staged, samples=False)
     states = [_scattered(starts) for _ in range(POINTS)]
     points = [starts.point_of(state) for state in states]
     heights = sampler.log_densities(points) if sampler.parameters else [0.0] * POINTS
@@ -57,7 +57,7 @@ def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
             values = {node: array for node, array in found.items() if node in nodes}
             oracle = reference.at(values)
             sizes.append(abs(expected := oracle.log_density()))
-            differences.append(height + _corrections(staged, state, found) - expected)
+            differences.append(height + corrections_at(staged, state, found) - expected)
             doubts |= _logical_doubts(oracle, values)
             for draw in model.of_kind(Draw):
                 if draw.role is Role.SIMULATED and not draw.block:
@@ -77,10 +77,11 @@ def _scattered(starts: Starts) -> Oracle:
     """A start, moved as far as the density stays moderate."""
     start = starts.find({})
     moved = (starts.state(starts.point_of(start), spread) for spread in (1.0, 0.3, 0.1, 0.03))
-    return next((state for state in moved if state.log_density() > start.log_density() - 1e4), start)
+    lowest = start.log_density() - 200 - abs(start.log_density())
+    return next((state for state in moved if state.log_density() > lowest), start)
 
 
-def _corrections(staged: Staged, state: Oracle, values: Mapping[str, Array]) -> float:
+def corrections_at(staged: Staged, state: Oracle, values: Mapping[str, Array]) -> float:
     model = staged.model
     for node, name in model.outputs.items():
         if staged.stage_of.get(name) is Stage.GENERATED:

@@ -11,10 +11,9 @@ from bugs2x.analysis.graph import Access, Graph, depends_on, sources
 from bugs2x.analysis.inlining import definition, membership, solve
 from bugs2x.analysis.model import Draw, Editor, Model, Role, Statement, Term
 from bugs2x.analysis.roles import simulation
-from bugs2x.analysis.types import is_integer
 from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import ONE, ZERO, Counter, both, free_counters, reduce_over, substitute, walk
-from bugs2x.language.formulas import call, folded, formula
+from bugs2x.language.formulas import call, folded
 from bugs2x.reading.syntax import Call, Comments, Expr, Number, Ref
 
 
@@ -57,7 +56,7 @@ def bounds(model: Model) -> Model:
         if not isinstance(statement, Draw):
             yield statement
             return
-        draw = _with_whole_bounds(model, statement)
+        draw = statement
         if draw.bounding == "censors" and depends_on(model, random, draw.loops, *draw.bounds):
             message = (
                 f"a bound of {draw.name} in C(,) or I(,) is unknown: "
@@ -106,15 +105,6 @@ def bounds(model: Model) -> Model:
 def _if_finite(end: Expr | None) -> Expr | None:
     """An end that is infinite at some values of the arguments cannot be declared, and is left to the density."""
     return None if end is None or any(isinstance(e, Number) and math.isinf(e.value) for e in walk(end)) else end
-
-
-def _with_whole_bounds(model: Model, draw: Draw) -> Draw:
-    """A count keeps the integers that lie inside its bounds."""
-    if draw.lower and draw.law.distribution.discrete and not is_integer(draw.lower, model.variables):
-        draw = replace(draw, lower=formula("int(-floor(-end))", end=draw.lower))
-    if draw.upper and draw.law.distribution.discrete and not is_integer(draw.upper, model.variables):
-        draw = replace(draw, upper=formula("int(floor(end))", end=draw.upper))
-    return draw
 
 
 def _observation(model: Model, draw: Draw) -> Term:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bugs2x.analysis.graph import Graph, depends_on
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Role, Statement, Term
 from bugs2x.analysis.ranges import Ranges
+from bugs2x.language.algebra import ONE
 from bugs2x.language.formulas import call, formula
 from bugs2x.language.laws import Law
 
@@ -31,8 +32,12 @@ def _thinned(model: Model, count: Draw) -> Model:
     (mean,), chance = count.law.args, seen.law.args[0]
     if depends_on(model, {count, *cone}, seen.loops, chance) or not model.variables[seen.name].integer:
         return model
-    if not Ranges(model).holds(formula("p >= 0 && p <= 1", p=chance)):
-        return model
+    is_chance = formula("p >= 0 && p <= 1", p=chance)
+    walls = (
+        []
+        if Ranges(model).holds(is_chance)
+        else [Term(value=call("xlogy", ONE, is_chance), subject=seen.name, **seen.place)]
+    )
     editor, stem = Editor(model), count.name.removesuffix(".full")
     missed = Law("dpois", (formula("mean * (1 - chance)", mean=mean, chance=chance),))
     note = f"{stem} is what was seen, and a Poisson number that were missed"
@@ -48,4 +53,4 @@ def _thinned(model: Model, count: Draw) -> Model:
         Term(value=missed.apply("logpdf", call("-", count.target, seen.target)), subject=stem, **count.place)
     )
     editor.treatments.append(f"{stem} is summed out in closed form, as a thinned Poisson count.")
-    return editor.rewrite(lambda statement: [replaced.get(statement, statement)])
+    return editor.finish([*(replaced.get(statement, statement) for statement in model.statements), *walls])

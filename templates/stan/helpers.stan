@@ -129,21 +129,36 @@ vector spectrum(vector variances, vector weights, array[] int adj, array[] int n
 
 // The matrix that has these compressed rows, times v.
 vector sparse_product(vector v, data vector weights, array[] int columns, array[] int row_starts) {
-  return csr_matrix_times_vector(size(row_starts) - 1, size(v), weights, columns, row_starts, v);
+  vector[size(row_starts) - 1] product;
+  for (n in 1:size(product)) {
+    real total = 0;
+    for (k in row_starts[n]:(row_starts[n + 1] - 1)) {
+      total = fma(weights[k], v[columns[k]], total);
+    }
+    product[n] = total;
+  }
+  return product;
 }
 
 // The leaves, and then for each node of a circuit the log_sum_exp of its terms. A term is the sum of its sources.
 vector sum_product(vector leaves, array[] int terms, array[] int starts, array[] int sources) {
-  vector[size(leaves) + size(terms) - 1] value = append_row(leaves, rep_vector(leaves[1], size(terms) - 1));
+  vector[size(leaves) + size(terms) - 1] value;
+  for (n in 1:size(leaves)) {
+    value[n] = leaves[n];
+  }
   for (node in 2:size(terms)) {
     int before = terms[node - 1] - 1;
-    vector[terms[node] - 1 - before] logs = value[sources[starts[(before + 1):(terms[node] - 1)]]];
+    array[terms[node] - 1 - before] real logs;
+    int is_possible = 0;
     for (j in 1:size(logs)) {
+      real total = value[sources[starts[before + j]]];
       for (k in (starts[before + j] + 1):(starts[before + j + 1] - 1)) {
-        logs[j] += value[sources[k]];
+        total += value[sources[k]];
       }
+      logs[j] = total;
+      is_possible += total > negative_infinity();
     }
-    value[size(leaves) + node - 1] = size(logs) == 1 || max(logs) == negative_infinity() ? logs[1] : log_sum_exp(logs);
+    value[size(leaves) + node - 1] = size(logs) == 1 || !is_possible ? logs[1] : log_sum_exp(logs);
   }
   return value;
 }

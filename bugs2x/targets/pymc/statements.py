@@ -375,7 +375,9 @@ class StatementPrinter:
                 self.observed.add(subject)
                 inside = ", ".join([self._label(stem), *native[1]])
                 return f"pm.{native[0]}({inside}, observed={printer.argument(native[2])})"
-        return f"pm.Potential({self._label(f'{stem}_logp')}, {printer.full(value, printer.value(value))})"
+        whole = printer.full(value, printer.value(value)).text
+        # A Potential renames what it is given, which must not be a variable of the model.
+        return f"pm.Potential({self._label(f'{stem}_logp')}, {whole}{'.copy()' * whole.isidentifier()})"
 
     def _parameter(self, draw: Draw) -> list[str]:
         printer, name = self.printer, self.names.of[draw.name]
