@@ -1,0 +1,4 @@
+library(testthat)
+library(bugs2x)
+
+test_check("bugs2x")
