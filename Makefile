@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: install demo test
+.PHONY: install demo test guide
 
 install:
 	@$(PYTHON) bootstrap.py
@@ -9,6 +9,10 @@ demo: install
 	.venv/bin/bugs2x compare examples/coins/coins.bug
 	.venv/bin/bugs2x compare examples/coins/repairs.bug --monitor number,check
 	.venv/bin/bugs2x compare examples/normal/normal.bug --data examples/normal/normal.data.R
+
+# Writes the present output of their commands into the guide and the walk-throughs.
+guide: install
+	.venv/bin/python tests/test_lab_docs.py
 
 test: install
 	.venv/bin/pytest -n 2

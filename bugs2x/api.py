@@ -123,7 +123,7 @@ def run(
     _check_keywords(options, RunOptions)
     one_of("--engine", engine, ("auto", *TARGETS))
     request = Request(options, output)
-    keep_inputs(request.paths(chains), model or "", options)
+    request.check_files(chains, list(filter(None, [model, resume])), options, may_rewrite=resume)
     if resume is not None:
         kept = {"engine": engine, "chains": chains, "warmup": warmup, "thin": thin, "seed": seed, "style": style}
         earlier = _earlier(resume, model, options, kept)
@@ -146,13 +146,12 @@ def summary(
     `hpd`, `level` and `histograms` shape its table. `query`, `predict`, `prior_predict` and `criteria` add to it.
     `plot`, `coda`, `csv` and `draws_csv` name files to write, and `output` a netCDF file with what has been added.
     """
-    from bugs2x.results.columns import read_draws
+    from bugs2x.results.columns import draws_files, read_draws
     from bugs2x.results.requests import Request
 
     _check_keywords(requests, Requests)
     request, result = Request(requests, output), read_draws(draws)
-    is_rewritten = output is not None and result.draws.engine != "coda"
-    keep_inputs(request.paths(result.shape[0])[is_rewritten:], draws, {})
+    request.check_files(result.shape[0], draws_files(draws), {}, may_rewrite=draws)
     return request.fulfil(result.select(monitor) if monitor else result)
 
 
@@ -250,7 +249,7 @@ def _job(
         raise BadInput("--max-time must be a positive number of seconds")
     loaded = load(model, inputs, may_lack_data=False, seed=seed)
     asked, wished = listed_names(monitor or loaded.monitors), set(wished)
-    analysed = with_deviance(loaded.model) if "deviance" in (asked or wished) else loaded.model
+    analysed = with_deviance(loaded.model) if "deviance" in asked else loaded.model
     names, large = (asked, []) if asked else default_monitors(analysed)
     names, large = names + [name for name in large if name in wished], [name for name in large if name not in wished]
     if large and names:

@@ -39,7 +39,11 @@ def coda_files(path: Path) -> tuple[Path, list[Path]]:
     if len(found) > 1:
         raise BadInput(f"{path} has several sets of CODA files", advice=f"name the index of one, such as {found[0][0]}")
     if not found:
-        problem = "is not a set of CODA files" if path.exists() else "does not exist"
+        problem = (
+            "holds no draws: it is neither netCDF nor part of a set of CODA files"
+            if path.exists()
+            else "does not exist"
+        )
         advice = "CODA output is an index and a file for each chain, side by side: CODAindex.txt, CODAchain1.txt, ..."
         raise BadInput(f"{path} {problem}", advice=advice)
     return found[0]

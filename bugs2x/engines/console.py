@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -15,7 +16,8 @@ from bugs2x.engines.sparklines import can_show, trace_lines
 SLOWEST_SHOWN = 3
 TRACE_WIDTH = 44
 
-console = Console(stderr=True, force_jupyter=False)
+# A notebook's kernel asks for colour, from which rich would conclude that it can move the cursor there.
+console = Console(stderr=True, force_jupyter=False, force_terminal=False if "ipykernel" in sys.modules else None)
 
 
 def note(text: str) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import count
-
 import numpy as np
 
 from bugs2x.analysis.facts import facts_of
@@ -25,17 +23,20 @@ def run_openbugs_job(job: Job, source: Source) -> Attempt:
     inits = [translated.initial_values(start, "openbugs") for start in starts_for(job)]
     unknown = [name for name in job.monitors if np.isnan(facts.values(name))[facts.defined(name)].any()]
     own = {name: translated.names.get(name, name) for name in unknown}
-    build_seconds, warmup = building.seconds, job.warmup
+    build_seconds = building.seconds
 
-    def run(_: Draws | None, n_draws: int) -> Draws:
-        watch, sizes = Stopwatch(), {"warmup": warmup, "draws": n_draws, "thin": job.thin, "seed": next(seeds)}
+    def run(earlier: Draws | None, n_draws: int) -> Draws:
+        """One seed gives one chain, so a run goes on by starting again and passing over the draws that it has."""
+        n_kept = next(iter(earlier.values.values())).shape[1] if earlier else 0
+        sizes = {"warmup": job.warmup + n_kept * job.thin, "draws": n_draws, "thin": job.thin, "seed": job.seed}
+        watch = Stopwatch()
         try:
             found = run_openbugs(translated.code, translated.data or {}, inits, list(own.values()), **sizes)
         except OpenBugsFailed as failure:
             raise Unsupported(failure.message, translated.places.get(failure.line or 0)) from None
         values = {name: completed(found[own[name]], facts.values(name)) for name in unknown}
-        return collect(job, "openbugs", values, n_draws, watch, warmup=warmup, build_seconds=build_seconds)
+        return collect(job, "openbugs", values, n_draws, watch, warmup=job.warmup, build_seconds=build_seconds)
 
-    deadline, seeds = Deadline(job), count(job.seed)
+    deadline = Deadline(job)
     first = Attempt.of(run(None, job.draws or FIRST_DRAWS))
     return first if job.draws else lengthened(first, run, deadline, first.draws.seconds / FIRST_DRAWS)

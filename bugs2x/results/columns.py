@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from bugs2x.engines.own_stan import OwnProgram
 from bugs2x.errors import BadInput, Source, Unsupported
 from bugs2x.results.comparison import EXACT, Comparison, Listing, Setting
 from bugs2x.results.exact import exact_marginals
+from bugs2x.results.files import is_netcdf
 from bugs2x.results.origin import Origin
 from bugs2x.results.programs import TITLES, program_for
 from bugs2x.results.result import Result
@@ -26,27 +28,25 @@ from bugs2x.results.text import printable
 
 Other = str | os.PathLike[str] | Result
 Others = Other | Sequence[Other] | Mapping[str, Other] | None
-NETCDF_OPENINGS = (b"\x89HDF", b"CDF")
+
+
+def draws_files(path: str | os.PathLike[str]) -> list[str | os.PathLike[str]]:
+    if is_netcdf(Path(path)):
+        return [path]
+    index, chains = coda_files(Path(path))
+    return [index, *chains]
 
 
 def read_draws(path: str | os.PathLike[str]) -> Result:
     """A netCDF file, or CODA output."""
-    file = Path(path)
-    try:
-        opening = b""
-        if file.is_file():
-            with file.open("rb") as stream:
-                opening = stream.read(4)
-        if file.suffix.lower() == ".nc" or opening.startswith(NETCDF_OPENINGS):
-            return Result.load(file)
-        index, chains = coda_files(file)
-        with chains[0].open(errors="replace") as stream:
-            iterations = [line.split()[0] for line, _ in zip(filter(str.strip, stream), range(2))]
-    except OSError as error:
-        raise BadInput(f"cannot read {file}: {error.strerror}") from None
+    if is_netcdf(Path(path)):
+        return Result.load(path)
+    index, chains = coda_files(Path(path))
     values = read_coda(index, chains)
+    with chains[0].open(errors="replace") as stream:
+        iterations = [line.split()[0] for line, _ in zip(filter(str.strip, stream), range(2))]
     first, second = (int(n) if n.isdecimal() else 1 for n in [*iterations, "1", "1"][:2])
-    return Result(Draws("coda", values, first - 1, max(second - first, 1), 0, 0, 0, 0))
+    return Result(Draws("coda", values, max(first - 1, 0), max(second - first, 1), 0, 0, 0, 0))
 
 
 def read_others(others: Others, taken: Iterable[str]) -> dict[str, Result | Source]:
@@ -108,9 +108,8 @@ def compared(
             refusals[engine] = refusal
             continue
         results[engine] = Result(attempt.draws, attempt.diagnostics, origin)
-        if (
-            code := program_for(job.model, engine, job.style, list(job.monitors)).code
-        ).strip() != origin.source.text.strip():
+        code = program_for(job.model, engine, job.style, list(job.monitors)).code
+        if _bare(code) != _bare(origin.source.text):
             programs.append(Listing(TITLES[engine], engine, code))
     for title, other in ready.items():
         results[title] = other if isinstance(other, Result) else _fitted(title, Result(other.run(job)), job.monitors)
@@ -121,6 +120,10 @@ def compared(
     return Comparison(
         results, skipped, exact_marginals(job.model, job.monitors), Setting(origin.source, programs, command)
     )
+
+
+def _bare(code: str) -> str:
+    return re.sub(r"#.*|\s", "", code)
 
 
 def _fitted(title: str, result: Result, monitors: Monitors) -> Result:

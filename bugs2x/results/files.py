@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,6 +29,13 @@ def writing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with writing(path) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def is_netcdf(file: Path) -> bool:
+    with suppress(OSError), file.open("rb") as stream:
+        if stream.read(4).startswith((b"\x89HDF", b"CDF")):
+            return True
+    return file.suffix.lower() == ".nc"
 
 
 def check_ending(path: str | os.PathLike[str], endings: Sequence[str], what: str) -> None:

@@ -145,15 +145,18 @@ def _contents(tree: xr.DataTree, path: str) -> Contents:
         state=str(attributes.get("state", "")),
         doubts=json.loads(attributes.get("doubts", "[]")),
     )
-    origin = (
-        _origin(attributes, group("observed_data") | group("constant_data"), path)
-        if "data_digest" in attributes
-        else None
+    if "data_digest" not in attributes:
+        return Contents(draws, None, json.loads(attributes.get("versions", "{}")))
+    return Contents(
+        draws,
+        _origin(attributes, group("observed_data") | group("constant_data"), path),
+        json.loads(attributes["versions"]),
+        {(name, prior): drawn for prior, title in PREDICTIVE_GROUPS.items() for name, drawn in group(title).items()},
+        {
+            name: (tree["log_likelihood"].coords[f"{name}_term_0"].values.tolist(), terms)
+            for name, terms in group("log_likelihood").items()
+        },
     )
-    predictions = {
-        (name, prior): drawn for prior, title in PREDICTIVE_GROUPS.items() for name, drawn in group(title).items()
-    }
-    return Contents(draws, origin, json.loads(attributes.get("versions", "{}")), predictions if origin else {})
 
 
 def _origin(attributes: Mapping[Any, Any], data: Mapping[str, Array], path: str) -> Origin:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from bugs2x.analysis.monitors import listed_names
 from bugs2x.engines.console import note
-from bugs2x.inputs import PathLike
+from bugs2x.errors import BadInput
+from bugs2x.inputs import Inputs, PathLike, keep_inputs
 from bugs2x.results.exports import coda_paths
-from bugs2x.results.files import check_ending
+from bugs2x.results.files import check_ending, is_netcdf
 from bugs2x.results.options import Requests
 from bugs2x.results.plots import ENDINGS
 from bugs2x.results.questions import Questions
@@ -35,11 +37,17 @@ class Request:
         if plot := requests.get("plot"):
             check_ending(plot, ENDINGS, "a plot")
 
-    def paths(self, chains: int) -> list[Path]:
-        """Of all that it writes."""
-        files = [self._output, self._requests.get("plot"), self._requests.get("csv"), self._requests.get("draws_csv")]
+    def check_files(self, chains: int, read: Sequence[PathLike], inputs: Inputs, may_rewrite: PathLike | None) -> None:
+        """Nothing that is read may be replaced, but for a netCDF file by the same run with more in it."""
         stem = self._requests.get("coda")
-        return [*(Path(file) for file in files if file is not None), *(coda_paths(stem, chains) if stem else [])]
+        named = [self._requests.get("plot"), self._requests.get("csv"), self._requests.get("draws_csv")]
+        exports = [*(Path(file) for file in named if file), *(coda_paths(stem, chains) if stem else [])]
+        outputs = [] if self._output is None else [Path(self._output)]
+        if len({path.resolve() for path in (*exports, *outputs)}) < len(exports) + len(outputs):
+            raise BadInput("two of the outputs have the same name")
+        keep_inputs([*exports, *outputs], "", inputs)
+        for file in read:
+            keep_inputs(exports if file == may_rewrite and is_netcdf(Path(file)) else [*exports, *outputs], file, {})
 
     def fulfil(self, result: Result) -> Result:
         result.view = self._view

@@ -71,6 +71,7 @@ class Result:
         self.answers: dict[str, Answer] = {}
         self.predictions: dict[tuple[str, bool], Floats] = {}
         self._criteria: Criteria | None = None
+        self._log_likelihood: Mapping[str, tuple[list[str], Floats]] = {}
 
     @classmethod
     def load(cls, path: PathLike) -> Result:
@@ -80,6 +81,7 @@ class Result:
         contents = netcdf.load(path)
         result = cls(contents.draws, origin=contents.origin)
         result.versions, result.predictions = contents.versions, contents.predictions
+        result._log_likelihood = contents.log_likelihood
         return result
 
     def __getitem__(self, name: str) -> Floats:
@@ -159,6 +161,7 @@ class Result:
             assessment = Assessment(self._model("the likelihood"))
             parents = self._parents(assessment.parents, "the likelihood")
             self._criteria = assessment.criteria(parents, self.shape[0], self._size)
+            self._log_likelihood = self._criteria.pointwise
         return self._criteria
 
     def ask(self, questions: Questions) -> None:
@@ -180,7 +183,7 @@ class Result:
         selection = {name: mask for name, mask in masks.items() if mask is not None}
         selection |= {name: np.zeros(drawn.shape[2:], bool) for name, drawn in unshown.items()}
         narrowed = Result(replace(self.draws, values=values | unshown, selection=selection), origin=self.origin)
-        narrowed.view, narrowed.versions = self.view, self.versions
+        narrowed.view, narrowed.versions, narrowed._log_likelihood = self.view, self.versions, self._log_likelihood
         return narrowed
 
     def update(self, draws: int | None = None, *, max_time: float | None = None) -> Result:
@@ -190,7 +193,7 @@ class Result:
         attempt = continued(self.draws, self.origin, draws, max_time)
         longer = Result(attempt.draws, attempt.diagnostics, self.origin)
         longer.view = self.view
-        longer.ask(Questions(list(self.answers), list(self.predictions), self._criteria is not None))
+        longer.ask(Questions(list(self.answers), list(self.predictions), bool(self._log_likelihood)))
         return longer
 
     def plot(self, path: PathLike | None = None) -> Figure:
@@ -204,8 +207,8 @@ class Result:
         """The run as ArviZ takes it."""
         from bugs2x.results import netcdf
 
-        terms = self._criteria.pointwise if self._criteria else {}
-        return netcdf.to_tree(netcdf.Contents(self.draws, self.origin, self.versions, self.predictions, terms))
+        contents = netcdf.Contents(self.draws, self.origin, self.versions, self.predictions, self._log_likelihood)
+        return netcdf.to_tree(contents)
 
     def save(self, path: PathLike) -> None:
         """Writes netCDF, with the model and its data."""

@@ -6,6 +6,7 @@ from chains import draws_of, normal_chains
 from scipy.special import ndtr
 
 from bugs2x.results.comparison import Comparison
+from bugs2x.results.marginals import Named
 from bugs2x.results.result import Result
 
 type Transform = Callable[[np.ndarray], np.ndarray]
@@ -92,3 +93,43 @@ def test_one_engine_gives_no_verdict_but_keeps_its_doubts() -> None:
     comparison = compared(jags=normal_chains(np.random.default_rng(1), correlation=0.999))
     assert "no verdict" in str(comparison)
     assert comparison.doubts[0].startswith("jags: The chains have not converged")
+
+
+def test_false_alarms_against_the_exact_answer_are_rare() -> None:
+    rng = np.random.default_rng(2)
+    exact = {"x[1]": Named("dt", 0, 1, 1), "x[2]": Named("dbern", 0.02), "x[3]": Named("dbin", 0.5, 1)}
+
+    def alarms(correlation: float) -> bool:
+        z = normal_chains(rng, 3, correlation=correlation, draws=500)
+        x = np.stack([cauchy(z[..., 0]), ndtr(z[..., 1]) < 0.02, z[..., 2] > 0], axis=2)
+        return not Comparison({"a": Result(draws_of({"x": x}))}, {}, exact).agree
+
+    assert sum(alarms(correlation) for correlation in [0, 0.9] * 150) <= 3
+
+
+def test_false_alarms_do_not_grow_with_the_nodes() -> None:
+    rng = np.random.default_rng(3)
+    for _ in range(4):
+        assert compared(**{name: normal_chains(rng, 1500, correlation=0.5, draws=200) for name in "ab"}).agree
+
+
+@pytest.mark.parametrize(
+    ("marginal", "wrong"),
+    [
+        pytest.param(Named("dnorm", 0, 1.2), lambda z: 1.2 * z, id="precision as sd"),
+        pytest.param(Named("dbern", 37 / 256), lambda z: ndtr(z) < 9 / 256, id="below 2, for up to 2"),
+        pytest.param(Named("dbern", 0.99), lambda z: ndtr(z) < 0.97, id="a rare zero"),
+        pytest.param(Named("dbin", 0.5, 8), lambda z: 0 * z + 4, id="stuck"),
+    ],
+)
+def test_differences_from_the_exact_answer_are_caught(marginal: Named, wrong: Transform) -> None:
+    result = Result(draws_of({"x": wrong(normal_chains(np.random.default_rng(1)))}))
+    comparison = Comparison({"stan": result}, {}, {"x": marginal})
+    assert comparison.doubts == ["exact and stan disagree, by more than Monte Carlo error, on x."]
+
+
+def test_the_odd_one_out_is_named_once() -> None:
+    rng = np.random.default_rng(1)
+    comparison = compared(a=normal_chains(rng), b=2 * normal_chains(rng), c=normal_chains(rng))
+    assert comparison.verdict() == ["b disagrees with a and c, by more than Monte Carlo error, on x."]
+    assert comparison.summary().loc["x", ("sd", "b")] == pytest.approx(2, rel=0.05)

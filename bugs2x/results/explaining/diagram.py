@@ -12,7 +12,7 @@ from bugs2x.language.algebra import names_in, refs_in
 from bugs2x.reading.syntax import Assignment, Expr
 from bugs2x.results.explaining.passages import Passage, range_of
 
-LETTER, HEIGHT, GAP, ROW = 7.9, 30, 16, 66
+LETTER, HEIGHT, GAP, ROW = 7.9, 30, 16, 72
 PAD, CAPTION = 12, 24
 ROUNDS = 12
 
@@ -33,6 +33,9 @@ class Box:
     @property
     def centre(self) -> float:
         return self.x + self.width / 2
+
+    def is_beside(self, other: Box) -> bool:
+        return other.y < self.y + self.height and self.y < other.y + other.height
 
     def all(self) -> Iterator[Box]:
         yield self
@@ -147,23 +150,27 @@ def _stack(root: Box, nodes: dict[str, Box]) -> None:
 
 def _pack(plate: Box, links: list[tuple[Box, Box]]) -> None:
     """Moves each box towards what it is linked with, as far as the boxes beside it allow."""
-    wishes = {}
+    wishes, members = {}, set(plate.all())
     for box in plate.inside:
         if box.inside:
             _pack(box, links)
         own = set(box.all())
-        pulls = [b.centre - a.centre for link in links for a, b in (link, link[::-1]) if a in own and b not in own]
-        wishes[box] = box.x + (0.7 * fmean(pulls) if pulls else 0)
+        ends = [(a, b) for link in links for a, b in (link, link[::-1]) if a in own and b not in own]
+        # What is outside the plate settles the order within it, but must not stretch it.
+        pulls = [b.centre - a.centre if b in members else max(-GAP, min(GAP, b.centre - a.centre)) for a, b in ends]
+        wishes[box] = box.x + 0.7 * fmean([*pulls, 0.3 * (plate.centre - box.centre)])
     placed: list[Box] = []
     for box in sorted(plate.inside, key=lambda box: wishes[box] + box.width / 2):
-        beside = [other for other in placed if other.y < box.y + box.height and box.y < other.y + other.height]
-        box.move(max([wishes[box], *(other.x + other.width + GAP for other in beside)]) - box.x)
+        box.move(max([wishes[box], *(other.x + other.width + GAP for other in placed if box.is_beside(other))]) - box.x)
         placed.append(box)
     # Boxes only ever give way to the right, so a row is moved back by what it gave way on average.
     for row in _rows(placed):
         back = fmean(box.x - wishes[box] for box in row)
         for box in row:
             box.move(-back)
+    for box in reversed(placed):
+        room = (other.x - GAP - box.width for other in placed if box.is_beside(other) and other.x > box.x)
+        box.move(max(0, min([wishes[box], *room]) - box.x))
     plate.x = min(box.x for box in placed) - PAD
     plate.width = max(
         max(box.x + box.width for box in placed) + PAD - plate.x, 0.85 * LETTER * len(plate.label) + 2 * PAD

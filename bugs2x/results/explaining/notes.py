@@ -27,22 +27,20 @@ DATA = {
     "pymc": "BUGS takes whatever has a value as data. Here each datum is taken from a dict, as a NumPy value.",
 }
 ROLES = {
-    ("stan", Role.PARAMETER): "`{name}` is unknown and the data depend on it, so Stan samples it: it is declared in"
-    " `parameters`.",
-    ("pymc", Role.PARAMETER): "`{name}` is unknown and the data depend on it, so it is a free variable of the model.",
-    (
-        "stan",
-        Role.OBSERVED,
-    ): "`{name}` has data, so this is part of the likelihood. In `model`, `~` draws nothing: it adds to the log density.",
-    ("pymc", Role.OBSERVED): "`{name}` has data, so this is part of the likelihood, which PyMC has to be told.",
-    (
-        "stan",
-        Role.SIMULATED,
-    ): "No data depend on `{name}`, so it needs no sampler. It is drawn with a `_rng` function in"
-    " `generated quantities`.",
-    ("pymc", Role.SIMULATED): "No data depend on `{name}`, so it needs no sampler. NumPy draws it in `generate`.",
-    ("stan", Role.SUMMED): "`{name}` is discrete, and Stan's sampler follows gradients, so it cannot be a parameter.",
-    ("pymc", Role.SUMMED): "`{name}` is discrete, and NUTS follows gradients, so NUTS cannot sample it.",
+    "stan": {
+        Role.PARAMETER: "`{name}` is unknown and the data depend on it, so it is declared in `parameters` and sampled.",
+        Role.OBSERVED: "`{name}` has data, so this is likelihood. In `model`, `~` adds to the log density, and draws"
+        " nothing.",
+        Role.SIMULATED: "No data depend on `{name}`, so it needs no sampler. It is drawn with a `_rng` function in"
+        " `generated quantities`.",
+        Role.SUMMED: "`{name}` is discrete, and Stan's sampler follows gradients, so it cannot be a parameter.",
+    },
+    "pymc": {
+        Role.PARAMETER: "`{name}` is unknown and the data depend on it, so it is a free variable of the model.",
+        Role.OBSERVED: "`{name}` has data, so this is likelihood. BUGS sees that for itself; PyMC has to be told.",
+        Role.SIMULATED: "No data depend on `{name}`, so it needs no sampler. NumPy draws it in `generate`.",
+        Role.SUMMED: "`{name}` is discrete, and NUTS follows gradients, so NUTS cannot sample it.",
+    },
 }
 BLOCKS = {
     "transformed data": "`{name}` depends only on the data, so it is computed once, in `transformed data`.",
@@ -57,7 +55,7 @@ TERMS = {
     "non-centred": "Non-centred: the sampler moves a standardised copy, which is then scaled. That spares it the funnel"
     " between effects and their scale, in which it would diverge.",
     "summed out": "Summed out: the density is added up over the node's values, so that the sampler never meets it.",
-    "drawn back": "Drawn back: after sampling, each draw gets a value of the node from its exact conditional distribution.",
+    "drawn back": "Drawn back: after sampling, each draw gets a value of the node from its exact conditional law.",
     "Jacobian": "Jacobian: the sampler moves a transformed node, and this term makes up for the change of scale.",
 }
 
@@ -120,8 +118,8 @@ class Teacher:
                 Role.SIMULATED: any(map(is_simulation, origins)),
                 Role.OBSERVED: any(not isinstance(s, Relation) for s in origins),
             }
-            if (target, role) in ROLES and is_so.get(role, True):
-                yield role, ROLES[target, role].format(name=name)
+            if role in ROLES[target] and is_so.get(role, True):
+                yield f"role {role}", ROLES[target][role].format(name=name)
         if Role.OBSERVED in roles and len(roles) > 1:
             yield "missing", f"`{name}` has NA in the data. BUGS samples those unasked; here they are handled apart."
         if not roles:
