@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from bugs2x.analysis.fitting import Fitted, fit
 from bugs2x.analysis.labels import Levels
 from bugs2x.analysis.model import Array, Model
 from bugs2x.analysis.monitors import listed_names
-from bugs2x.errors import BadInput, Source, describe, did_you_mean
+from bugs2x.errors import BadInput, Source, describe, did_you_mean, in_words
 from bugs2x.reading.blocks import contents_of_page
 from bugs2x.reading.choosing import Choice, choose_on_page
 from bugs2x.reading.data import data_in, dialect_of, in_order, inits_in, merged, readable, settings_in
@@ -25,6 +26,7 @@ from bugs2x.reading.formats.variables import Block, Order
 from bugs2x.reading.hosts import find_model
 from bugs2x.reading.hosts.found import Found
 from bugs2x.reading.needs import Needs, needs_of
+from bugs2x.reading.pages import Page
 from bugs2x.reading.parser import skipped_statement
 from bugs2x.reading.source import File, read_file, split_part
 from bugs2x.reading.syntax import Dialect
@@ -70,23 +72,33 @@ def load(model: PathLike, inputs: Inputs, *, may_lack_data: bool, observed: Name
     """With `may_lack_data` and no data, the model is read from its text alone."""
     _check_options(model, inputs, observed)
     is_text = isinstance(model, str) and "{" in model and not os.path.exists(file_of(model))
-    found = find_model(File("model", str(model).encode()) if is_text else read_file(model), inputs.get("which"))
+    found = find_model(
+        File("model", str(model).encode(errors="replace")) if is_text else read_file(model), inputs.get("which")
+    )
     needs = needs_of(either_reading(found.source))
-    given, notes = _each(inputs.get("data")), []
-    choice = data_in(given, needs) if given else Choice()
-    if found.values and not given and observed is None:
-        try:
-            choice = choose_on_page(contents_of_page(found.values, needs), needs)
-            return _load(found, needs, choice if choice.data or not may_lack_data else None, inputs, None, seed)
-        except BadInput as error:
-            if not may_lack_data or inputs.get("set"):
-                raise
-            # A page may show only an extract of its data.
-            notes.append(describe("warning", f"the data in this file are left out: {error.message}", error.span))
-    has_data = given or inputs.get("set") or not may_lack_data
-    loaded = _load(found, needs, choice if has_data else None, inputs, observed, seed)
-    _tell(notes)
-    return loaded
+    given, choice = _each(inputs.get("data")), None
+    needs_data = bool(inputs.get("set")) or not may_lack_data
+    if given:
+        choice = data_in(given, needs)
+    elif found.values and observed is None:
+        choice = _own_values(found.values, needs, needs_data=needs_data)
+    return _load(found, needs, choice or (Choice() if needs_data else None), inputs, observed, seed)
+
+
+def _own_values(page: Page, needs: Needs, *, needs_data: bool) -> Choice | None:
+    """A page may show only an extract of its data, and keep the rest in other files."""
+    if not needs_data and (
+        dots := re.search(r"\.\.\.|\u2026", "".join(page.code[item.span.start : item.span.end] for item in page.items))
+    ):
+        problem = f"have `{dots[0]}` in place of values"
+    else:
+        choice = choose_on_page(contents_of_page(page, needs), needs)
+        lacking = [name for name in sorted(needs.inputs - merged(choice.data).entries.keys()) if needs.ranks[name]]
+        if needs_data or not (choice.data and lacking):
+            return choice if choice.data or needs_data else None
+        problem = f"lack {in_words(lacking)}"
+    _tell([f"The data in {page.source.name} {problem}, and are left out."])
+    return None
 
 
 def _check_options(model: PathLike, inputs: Inputs, observed: Names) -> None:

@@ -151,6 +151,7 @@ def test_a_name_with_a_number_stays_the_models_own(save):
         ("y,x,x\n1,2,3", ":1:5", "two columns"),
         ("y,1,2,3\nx,4,5,6", ":1:1", "a variable in each row"),
         ("height,age\n1,2", ":1:1", "no column is named after a variable of the model (N, x, y)"),
+        ("N,2\n\ny,x\n1,2\n3,4\n5,6", ":1:1", "N stands above the table"),
         ("y,x\n", ":1:1", "no rows"),
         ("y\n1\n\n2\n", ":3:1", "may be a missing value"),
         ('y,x,note\n1,2,"a\n3,4,b\n5,6,c"\n', ":2:1", "quote"),
@@ -162,7 +163,7 @@ def test_a_name_with_a_number_stays_the_models_own(save):
         ("library(a)\nd <- list(y = 1:2,\nx = c(1, 2) * 2)", ":3:5", "computes this value"),
         ("d <- list(y = 1:2, x = 1:2)\nd$y[2] <- NA", ":2:1", "changes d"),
         ("y <- 1:2\ny[2] <- NA\nd <- list(y = y, x = 1:2)", ":2:1", "changes y"),
-        ("f <- function(T)\nlist(y = 1:2, x = 1:2, N = T)", ":2:28", "computes T"),
+        ("f <- function(T)\nlist(y = 1:2, x = 1:2, N = T)", ":1:15", "computes"),
         ("d <- list(y = 1:2, x = 1:2)\ne <- list(y = 3:4, x = 1:2)", ":1:1", "d, e in"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
@@ -212,7 +213,7 @@ def test_a_workspace_gives_its_list_and_not_the_true_values(tmp_path, capsys):
     found = loaded(LINE, tmp_path / "d.RData", inits=tmp_path / "d.RData")
     assert_data(found, POINTS)
     assert found.hints == [{"a": 0.5, "b": 2}]
-    assert "are d, with N from the other objects" in capsys.readouterr().err
+    assert "are d, with N from the objects outside any list" in capsys.readouterr().err
 
 
 def test_true_values_among_loose_objects_are_pointed_out(tmp_path, capsys):
@@ -372,9 +373,12 @@ def test_each_model_on_a_page_has_its_own_data(save):
 def test_a_page_with_an_extract_of_its_data_can_still_be_translated(save, capsys):
     path = save(f"{LINE}list(N = 30, y = c(1, 2, ...))")
     assert load(path, {}, may_lack_data=True).model.data is None
-    assert "the data in this file are left out" in capsys.readouterr().err
+    assert "have `...` in place of values, and are left out" in capsys.readouterr().err
     with pytest.raises(BadInput, match="expected a number"):
         loaded(path)
+    assert load(save(f"{LINE}list(N = 30)"), {}, may_lack_data=True).model.data is None
+    with pytest.raises(BadInput, match="out of range"):
+        load(save(LINE + LIST.replace("N = 3", "N = 4")), {}, may_lack_data=True)
 
 
 def test_a_runjags_file(save):

@@ -92,6 +92,8 @@ def _from_objects(contents: Contents, needs: Needs) -> Choice:
         named = [block for block in contents.blocks if block.name]
         advice = f"name one of {_named(named)}, as in --data {contents.name}:{named[0].name}"
         raise BadInput(f"no object in {contents.name} has the data that the model needs", advice=advice)
+    if len(chosen) == 1 and not chosen[0].name:
+        return Choice(chosen)
     parts = [str(chosen[0]), *(f"{in_words(block.entries)} from {block}" for block in chosen[1:])]
     return Choice(chosen, notes=[f"The data in {contents.name} are {', with '.join(parts)}."])
 

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bugs2x.errors import Source, Span
+from bugs2x.errors import BadInput, Source, Span
 from bugs2x.reading.typography import closing, without_comments
 
+MOST_ITEMS = 1000
 MODEL_OPENING = (
     r"\b(?:model|Model|MODEL)\s*+\{"
     r"|^ *+model\b *+[\w.]*+\s*+(?:;\s*+(?:(?:const|var)\b[^{}]{0,5000}+)?)?\{"
@@ -48,12 +49,16 @@ def read_page(source: Source) -> Page:
     for kind, start, end in _extents(code):
         if kind == "model" and _is_jags_data_block(code, items, start):
             start = items.pop().span.start
+        if len(items) == MOST_ITEMS:
+            message = f"this file has more than {MOST_ITEMS} models, lists and tables, which is the limit"
+            raise BadInput(message, Span(source, start, start + 1))
         items.append(Item(kind, Span(source, start, end), Span(source, items[-1].span.end if items else 0, start)))
     return Page(source, code, items)
 
 
 def _extents(code: str) -> Iterator[tuple[str, int, int]]:
-    position = 0
+    # Every item has a bracket, and a long CSV file need not be searched.
+    position = 0 if any(bracket in code for bracket in "{([") else len(code)
     while opening := _OPENING.search(code, position):
         kind = opening.lastgroup or ""
         start = opening.start(kind)

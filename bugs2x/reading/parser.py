@@ -22,7 +22,7 @@ from bugs2x.reading.tokens import code_tokens, grammar, span_of
 type Block = tuple[Statement, ...]
 
 DEEPEST_NESTING = 120
-LONGEST_MODEL = 2**21
+LONGEST_MODEL = 2**20
 
 
 def parse_model(source: Source, dialect: Dialect) -> ModelText:

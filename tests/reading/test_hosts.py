@@ -56,6 +56,7 @@ def odc(*runs):
 WRAPPINGS = {
     "assigned": f'x <- 1\nm = "\n# it\'s {{one}}\n{MODEL}"\nwriteLines(m, con = "m.txt")',
     "assigned to the right": f"'{MODEL}' -> m\njags.model(textConnection(m))",
+    "name used again": f'm <- "{MODEL}"\nm <- jags.model(textConnection(m))\nm$note <- 1\nf <- function(m) m',
     "raw": f'm <- r"-({MODEL})-"',
     "cat": f'# cat("model {{ a ~ dflat() }}")\ncat(file = "m.txt", "{MODEL}")\ncat("the model {{is}} ready")',
     "sink": f'sink("m.txt")\ncat("{MODEL}", fill = TRUE)\nsink()',
@@ -75,6 +76,7 @@ WRAPPINGS = {
     "bare in an R chunk": f"1. Fit:\n\n    ```r\n    {MODEL.replace(chr(10), chr(10) + '    ')}```\n",
     "python": f'"""The model {{a}}."""\nimport pyjags\ncode = """{MODEL}"""\npyjags.Model(code)',
     "python pieces": f'import os\ncode = ("{FIRST}\\n"  # top\n "{SECOND}") + "\\n".join(["{THIRD}", "}}"])',
+    "python parameter": f'import os\ncode = """{MODEL}"""\ndef fit(code): pass',
     "python 2": f"import os\nprint 'fitting'\nf.write('''{MODEL}'''.strip())",
     "python f-string": f'import os\ntop = "mu"\ncode = f"""{MODEL.replace("{", "{{").replace("}", "}}")}"""'.replace(
         "mu ~", "{top} ~"
@@ -140,9 +142,12 @@ def test_errors_point_into_the_users_file(text, place, line):
         ('p <- 1\nf <- function(p)\n paste("model { a ~ dnorm(0, ", p, ") }")', 3),
         ('cat("model { a ~ dflat()")\nif (b) cat("b ~ dflat()")\ncat("}")', 2),
         ('m <- "model { a ~ dflat()"\nm <- paste(m, "}")', 2),
+        ('m <- "model { a ~ dnorm(0, P) }"\nm <- gsub("P", "2", m)', 2),
+        ('m <- c("model {", "a ~ dflat()", "}")\nm[2] <- "a ~ dexp(1)"', 2),
+        ('import os\nm = "model { a ~ dnorm(0, P) }"\nm = m.replace("P", "2")', 3),
         ('m <- gsub("P", "2", "model { a ~ dnorm(0, P) }")', 1),
         ('import os\nm = "model { a ~ dnorm(0, %s) }" % p', 2),
-        ('import os\nm = "model { a ~ dflat()"\nm += "}"', 2),
+        ('import os\nm = "model { a ~ dflat()"\nm += "}"', 3),
     ],
 )
 def test_a_model_that_the_script_computes_is_refused(text, line):

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +27,7 @@ _WORDS = {
     "true": 1.0,
     "false": 0.0,
 }
-_PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_PLAIN = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]+)?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([, '])[0-9]{3}(?:\1[0-9]{3})*(?:\.[0-9]*)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _SUBSCRIPTED = re.compile(r"([A-Za-z][\w.]*) *\[ *,?([ ,0-9]*)\]|([A-Za-z][\w.]*?)((?:\.[0-9]+)+)")
@@ -59,6 +60,9 @@ def from_cells(
 ) -> Entry:
     """Numbers if most of the cells are, and otherwise labels. `span_of` takes a flat position."""
     flat = cells.ravel().tolist()
+    if decimal_mark != "," and not re.search("[^-+.0-9eE]", "".join(flat)):
+        with suppress(ValueError):  # the usual column, in one step
+            return Variable(cells.astype(float), span_of(0))
     numbers = {cell: number_in(cell, decimal_mark) for cell in dict.fromkeys(flat)}
     words = [cell for cell, number in numbers.items() if number is None]
     if not words:

@@ -72,7 +72,9 @@ def _value(node: Any, depth: int) -> Value:
     if kind == "STR":
         values = np.array([_text(each) for each in node.value], object)
     else:
+        # R's NA is a signalling NaN, about which NumPy would warn at each use.
         values = np.ma.filled(np.ma.array(node.value, dtype=float), np.nan)
+        values = np.where(np.isnan(values), np.nan, values)
     if isinstance(shape := attributes.get("dim"), np.ndarray):
         values = values.reshape(shape.astype(int), order="F")
     return with_attributes(values, attributes, None)

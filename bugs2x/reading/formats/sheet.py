@@ -5,8 +5,9 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,7 @@ class NoHeader(BadInput):
     """The sheet is not a table of the model's variables."""
 
 
-@dataclass(frozen=True)
-class _Row:
+class _Row(NamedTuple):
     line: int
     """From 0."""
     cells: list[str]
@@ -42,15 +42,15 @@ def read_sheet(source: Source, needs: Needs, *, is_typed: bool = False) -> Block
 class _Sheet:
     def __init__(self, source: Source, separator: str, needs: Needs, is_typed: bool) -> None:
         self.source, self.separator, self.needs, self.is_typed = source, separator, needs, is_typed
-        top = list(islice(self._rows(strict=False), ROWS_ABOVE_THE_HEADER))
-        self.header = max(top, key=self._score, default=_Row(0, []))
+        self.top = list(islice(self._rows(strict=False), ROWS_ABOVE_THE_HEADER))
+        self.header = max(self.top, key=self._score, default=_Row(0, []))
         self.score = self._score(self.header)
         self.rows: list[_Row] = []
 
     def _rows(self, *, strict: bool) -> Iterator[_Row]:
         lines = (line[0] for line in re.finditer(r".*\n|.+", self.source.text))
         # A comma inside `y[,1]` does not end a heading.
-        lines = (re.sub(r"(?<=\w\[)[ ,0-9]+(?=\])", _without_commas, line) if "[" in line else line for line in lines)
+        lines = (re.sub(r"(?<=\w\[)[ ,0-9]++(?=\])", _without_commas, line) if "[" in line else line for line in lines)
         reader, line = csv.reader(lines, delimiter=self.separator, skipinitialspace=True), 0
         try:
             for cells in reader:
@@ -84,6 +84,7 @@ class _Sheet:
             names = f" ({in_words(sorted(self.needs.data))})" if self.needs.data else ""
             message = f"no column is named after a variable of the model{names}"
             raise NoHeader(message, self._span(self.header, 0), FORMATS)
+        self._require_one_table()
         headings = self._read_rows()
         table = np.array([[*row.cells, *[""] * len(headings)][: len(headings) + 1] for row in self.rows], object)
         table[:, -1] = ""  # where an array has no column
@@ -101,6 +102,17 @@ class _Sheet:
             else:
                 entries[name] = unwanted(None)
         return Block(entries, span=self._span(self.header, 0))
+
+    def _require_one_table(self) -> None:
+        """What stands above the header is skipped, so it must not be data."""
+        for row, below in pairwise(self.top[: self.top.index(self.header) + 1]):
+            for column, cell in enumerate(row.cells):
+                near = [*row.cells[column + 1 : column + 2], *below.cells[column : column + 1]]
+                if cell.strip() in self.needs.data and any(
+                    each.strip()[:1].isdigit() or each[:1] == "-" for each in near
+                ):
+                    advice = "give it a column beside the others, a sheet or a file of its own, or use --set"
+                    raise BadInput(f"{cell.strip()} stands above the table", self._span(row, column), advice)
 
     def _read_rows(self) -> list[str]:
         """Returns the headings."""

@@ -56,7 +56,7 @@ class Block:
     """`data` or `inits`, if its heading says so."""
 
     def __str__(self) -> str:
-        return self.name or (f"line {self.span.line}" if self.span else "the other objects")
+        return self.name or (f"line {self.span.line}" if self.span else "the objects outside any list")
 
 
 def error_in(variable: str, message: str, span: Span | None, advice: str) -> BadInput:

@@ -65,7 +65,7 @@ def _cells(source: Source) -> list[Chunk]:
         if kind != "code":
             chunks += chunks_of(cell)
         elif magic := _MAGIC.match(cell.text):
-            language = {"R": "r", "time": kernel, "capture": kernel}.get(magic[1], magic[1])
+            language = kernel if magic[1] in ("time", "capture") else magic[1].lower()
             body = Source.joined(cell.name, [cell.piece(magic.end())])
             chunks.append(Chunk(language, body, tuple(magic[2].split()[-1:])))
         else:

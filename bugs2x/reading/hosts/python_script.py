@@ -21,11 +21,12 @@ class PythonScript(Script):
             left := node.child_by_field_name("left")
         ):
             is_plain = node.type == "assignment" and left.type == "identifier"
-            for name in [left] if left.type == "identifier" else left.named_children:
-                yield self.text(name), node.child_by_field_name("right") if is_plain else None
+            changes = node.type == "augmented_assignment" or left.type == "subscript"
+            for name in [left] if left.type == "identifier" else left.named_children[: 1 if changes else None]:
+                yield self.text(name), node.child_by_field_name("right") if is_plain else None if changes else node
         elif node.type == "parameters":
             for parameter in node.named_children:
-                yield self.text(parameter.named_children[0] if parameter.named_children else parameter), None
+                yield self.text(parameter.named_children[0] if parameter.named_children else parameter), node
 
     def spelt(self, node: Node) -> list[Text] | None:
         parts = [child for child in node.named_children if child.type != "comment"]
@@ -78,7 +79,5 @@ class PythonScript(Script):
             elif parent and node.type in _SPELLS and self.spelt(node) is not None:
                 inside.add(node)
                 name = self.text(parent.child_by_field_name("left")) if parent.type == "assignment" else ""
-                # What is appended with += is not followed.
-                grows = None in self.assigned.get(name, [])
                 for string in self.strings(node):
-                    yield string + (self._unknown(parent) if grows else []), (name,) if name else ()
+                    yield string, (name,) if name else ()

@@ -11,7 +11,7 @@ from bugs2x.errors import Source
 from bugs2x.reading.hosts.script import UNKNOWN, Script, Text, is_closed, joined, plain
 
 WRITERS = ("cat", "writeLines", "write")
-_TEMPLATES = ("sprintf", "glue", "str_glue", "sub", "gsub")
+_TEMPLATES = ("sprintf", "glue", "str_glue", "sub", "gsub", "str_replace", "str_replace_all")
 _SETTINGS = ("sep", "collapse", "file", "con", "fill", "append", "labels", "useBytes")
 # R2jags and R2WinBUGS take either of these between a distribution and its bounds, which R could not parse.
 _GLUE = re.compile(r"%_%|;(?=\s*[TIC]\s*\()")
@@ -39,7 +39,7 @@ class RScript(Script):
                 target = target.named_children[1 if target.type == "call" else 0]
             yield self.text(target).strip("`\"'"), value if is_whole else None
         elif node.type in ("parameter", "for_statement") and node.named_children:
-            yield self.text(node.named_children[0]), None
+            yield self.text(node.named_children[0]), node
 
     def name_of(self, node: Node) -> tuple[str, ...]:
         sides = self.assignment(self.parents.get(node))
@@ -105,11 +105,7 @@ class RScript(Script):
                 yield self._written(node), self._file_name(self._destination(node)) or sink
             elif node.type in ("string", "call") and self.spelt(node) is not None:
                 inside.add(node)
-                strings, names = self.strings(node), self.name_of(node)
-                whole = joined(strings, [("\n", self.span(node))])
-                if names and len(self.assigned.get(names[0], ())) > 1 and not is_closed(plain(whole)):
-                    whole.append((UNKNOWN, self.span(self.assigned[names[0]][-1] or node)))
-                yield whole, names
+                yield joined(self.strings(node), [("\n", self.span(node))]), self.name_of(node)
 
     def _destination(self, call: Node) -> Node | None:
         given = self.arguments(call)

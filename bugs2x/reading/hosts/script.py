@@ -57,7 +57,7 @@ class Script:
         self._depth = 0
 
     def bindings(self, node: Node) -> Iterator[tuple[str, Node | None]]:
-        """The names that the node gives a value or changes, with the value where it is one expression."""
+        """The names that the node binds, each with its value, or with None if it changes a part."""
         raise NotImplementedError
 
     def spelt(self, node: Node) -> list[Text] | None:
@@ -78,6 +78,23 @@ class Script:
         """The value of a name that is assigned once, and never changed."""
         values = self.assigned.get(name, [])
         return values[0] if len(values) == 1 else None
+
+    def later_change(self, name: str) -> Text:
+        """The unknown rest of a text that the script edits or adds to."""
+        if len(values := self.assigned.get(name, [])) < 2:
+            return []
+        # A name that is used again for something else, such as the fitted model, may be changed freely.
+        is_reused = len(list(filter(None, values))) > 1
+        for node in self.nodes:
+            value = dict(self.bindings(node)).get(name, self.root)
+            is_rebuilt = value and self.spelt(value) is not None and name in self._names_in(value)
+            if is_rebuilt or (value is None and not is_reused):
+                return [(UNKNOWN, self.span(node))]
+        return []
+
+    def _names_in(self, outer: Node) -> set[str]:
+        inside = (node for node in self.nodes if outer.start_byte <= node.start_byte < outer.end_byte)
+        return {self.text(node) for node in inside if node.type == "identifier"}
 
     def strings(self, node: Node) -> list[Text]:
         if node not in self._texts:
@@ -131,7 +148,9 @@ class Script:
         dialects = [dialect for dialect, packages in _PACKAGES.items() if packages.search(code)]
         found: dict[tuple[str, str], Found] = {}
         for text, names in self.candidates():
-            for model in self._models_in(text):
+            if not self._models_in(text):
+                continue
+            for model in self._models_in([*text, *(piece for name in names for piece in self.later_change(name))]):
                 # A string is met again where it is written out.
                 key = (str(model.place), model.source.text.strip())
                 both = (*found[key].names, *names) if key in found else names
