@@ -143,7 +143,7 @@ class Assessment:
         censored = list(dict.fromkeys(d.name for d in self._predictive.terms if d.role is not Role.OBSERVED))
         given = [name for name in self._predictive.parents if name not in summed]
         yield (
-            f"WAIC and LOO leave out one of {n_terms} observations at a time"
+            f"WAIC and LOO leave out one observation at a time, of {n_terms}"
             + (f", given {with_and(given)}. " if given else ". ")
             + (f"They sum out {with_and(summed)}." if summed else "Nothing is summed out.")
             + (f" Censored values of {with_and(censored)} count by the probability of their range." if censored else "")

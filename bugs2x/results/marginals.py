@@ -57,7 +57,9 @@ class Marginal:
 
     @cached_property
     def mean(self) -> float:
-        return float(self.distribution.mean())
+        """NaN where there is none, although SciPy gives infinity for a t."""
+        mean = float(self.distribution.mean())
+        return mean if math.isfinite(mean) else math.nan
 
     @cached_property
     def sd(self) -> float:

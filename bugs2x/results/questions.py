@@ -10,7 +10,7 @@ import numpy as np
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.likelihood import Likelihood
-from bugs2x.analysis.model import Array, Model
+from bugs2x.analysis.model import Array, Model, numbered
 from bugs2x.analysis.monitors import users_names
 from bugs2x.analysis.prediction import Prediction, observed_names
 from bugs2x.analysis.queries import Query
@@ -37,9 +37,17 @@ class Recipe:
     """From the parents' draws, their number and the run's seed. The first axis runs over the draws."""
 
 
+def prediction_names(model: Model) -> dict[tuple[str, bool], str]:
+    """`y.rep` and `y.prior`, with a number where the model has a node of that name."""
+    return {
+        (name, from_prior): next(title for title in numbered(name + ending) if title not in users_names(model))
+        for name in observed_names(model)
+        for from_prior, ending in ENDINGS.items()
+    }
+
+
 def derivable_names(model: Model) -> list[str]:
-    predictions = [name + ending for name in observed_names(model) for ending in ENDINGS.values()]
-    return list(dict.fromkeys([*users_names(model), "deviance", *predictions]))
+    return list(dict.fromkeys([*users_names(model), "deviance", *prediction_names(model).values()]))
 
 
 def recipe_for(model: Model, name: str, at_hand: Collection[str] = ()) -> Recipe:
@@ -48,8 +56,8 @@ def recipe_for(model: Model, name: str, at_hand: Collection[str] = ()) -> Recipe
         return _node(model, name, at_hand)
     if name == "deviance":
         return _deviance(model)
-    stem, _, ending = name.rpartition(".")
-    return prediction(model, stem, from_prior=f".{ending}" == ENDINGS[True])
+    observed, from_prior = next(key for key, title in prediction_names(model).items() if title == name)
+    return prediction(model, observed, from_prior=from_prior)
 
 
 def _node(model: Model, name: str, at_hand: Collection[str]) -> Recipe:

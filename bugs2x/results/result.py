@@ -20,7 +20,15 @@ from bugs2x.errors import BadInput, Span
 from bugs2x.results import exports, plots
 from bugs2x.results.criteria import Assessment, Criteria
 from bugs2x.results.origin import Origin
-from bugs2x.results.questions import ENDINGS, Questions, Recipe, UnknownNode, derivable_names, prediction, recipe_for
+from bugs2x.results.questions import (
+    Questions,
+    Recipe,
+    UnknownNode,
+    derivable_names,
+    prediction,
+    prediction_names,
+    recipe_for,
+)
 from bugs2x.results.summary import Summary, View, summarise
 from bugs2x.results.text import significant, with_and
 
@@ -124,7 +132,7 @@ class Result:
         view, labels = view or self.view, self.origin.labels if self.origin else {}
         tables = [self.table if view == View() else summarise(self.draws, self.diagnostics, view, labels)]
         for from_prior, title in ((False, "predicted"), (True, "from the prior")):
-            if own := {n + ENDINGS[p]: values for (n, p), values in self.predictions.items() if p == from_prior}:
+            if own := self._predicted(from_prior):
                 tables.append(self._table_of(own, view, title))
         if self.answers:
             tables.append(
@@ -266,8 +274,12 @@ class Result:
         draws = replace(self.draws, values=dict(values), selection={})
         return summarise(draws, diagnose(draws), view, {}, title)
 
+    def _predicted(self, from_prior: bool) -> dict[str, Floats]:
+        titles = prediction_names(self._model("a prediction")) if self.predictions else {}
+        return {titles[key]: values for key, values in self.predictions.items() if key[1] == from_prior}
+
     def _with_extras(self, *, queries: bool = True) -> Draws:
-        extras = {name + ENDINGS[from_prior]: values for (name, from_prior), values in self.predictions.items()}
+        extras = self._predicted(False) | self._predicted(True)
         extras |= {_titled(a.query, a.draws): a.draws for a in self.answers.values() if queries}
         return replace(
             self.draws, values=self.draws.values | {n: v for n, v in extras.items() if n not in self.draws.values}

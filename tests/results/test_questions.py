@@ -140,3 +140,11 @@ def test_the_file_of_a_model_with_a_data_block_is_read_back(tmp_path):
     text = "data {\n x ~ dnorm(0, 1)\n z <- 2 * x\n}\nmodel {\n z ~ dnorm(m, 1)\n m ~ dnorm(0, 1)\n}"
     result = bugs2x.run(text, engine="jags", draws=50, criteria=True, output=tmp_path / "draws.nc")
     assert bugs2x.summary(tmp_path / "draws.nc").criteria().total == result.criteria().total
+
+
+def test_a_prediction_does_not_take_the_name_of_a_node():
+    result = posterior(
+        "jags", "y ~ dnorm(m, 100)\nm ~ dnorm(0, 1)\ny.rep ~ dnorm(9, 1)", {"y": 1}, predict="y", draws=200
+    )
+    assert result.summary()["mean"].round().to_dict() == {"m": 1, "y.rep": 9, "y.rep2": 1}
+    assert result.query("y.rep > y.rep2").mean == 1

@@ -73,9 +73,11 @@ def _density(values: Floats, low: float, high: float, points: int) -> Floats:
     """The probability of each cell: a kernel estimate, reflected at the ends so that a bound stays sharp."""
     cells = points * FINENESS
     shares = np.histogram(values, cells, (low, high))[0] / len(values)
-    spread = np.subtract(*np.quantile(values, [0.75, 0.25])) / 1.35
+    # The sd of a normal whose densest quarter is as wide, which keeps separate modes apart.
+    twentieths = np.quantile(values, np.linspace(0, 1, 21))
+    spread = (twentieths[5:] - twentieths[:-5]).min() / 0.64
     least = 0.6 if (values == np.rint(values)).all() else 0
-    width = np.clip(max(1.1 * spread * len(values) ** -0.2, least) / (high - low) * cells, FINENESS / 2, cells / 8)
+    width = np.clip(max(1.2 * spread * len(values) ** -0.2, least) / (high - low) * cells, FINENESS / 2, cells / 8)
     kernel = np.exp(-0.5 * (np.arange(-int(4 * width), int(4 * width) + 1) / width) ** 2)
     smooth = np.convolve(np.pad(shares, len(kernel) // 2, "symmetric"), kernel / kernel.sum(), "valid")
     return np.asarray(smooth.reshape(points, FINENESS).sum(axis=1))
