@@ -199,6 +199,13 @@ def test_a_part_of_a_file(save):
         keep_inputs([Path(path)], LINE, {"data": f"{path}:new"})
 
 
+def test_one_of_a_scripts_lists(save):
+    path = save("library(a)\nd <- list(y = 1, x = 1)\nd <- list(y = c(1.5, NA, -3), x = c(10, 1200, 30))")
+    with pytest.raises(BadInput, match="line2, line3 in"):
+        loaded(LINE, path)
+    assert_data(loaded(LINE, f"{path}:line3"), POINTS)
+
+
 # R's own files
 
 

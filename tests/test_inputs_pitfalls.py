@@ -8,6 +8,7 @@ from scipy import stats
 import bugs2x
 from bugs2x.errors import BadInput
 from bugs2x.inputs import load
+from bugs2x.reading.syntax import Number, Ref
 
 
 def without_data(statements, **inputs):
@@ -96,6 +97,11 @@ def test_the_header_lists_the_data_and_the_assumptions():
 def test_the_rank_of_a_bare_name_follows_from_its_use():
     variables = without_data("m ~ dnorm(0, 1)\ny ~ dnorm(m * inprod(w, 2^(k - 1)) + s, 1)").variables
     assert [variables[name].rank for name in ("w", "k", "s")] == [1, 1, 0]
+
+
+def test_a_literal_index_does_not_size_an_array_that_is_read_whole():
+    variables = without_data("m ~ dnorm(x[1], 1)\ny ~ dnorm(m * sum(x[]), s[2])").variables
+    assert [variables[name].sizes for name in "xs"] == [(Ref("x.size"),), (Number(2),)]
 
 
 @pytest.mark.parametrize(

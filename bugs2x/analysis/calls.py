@@ -71,6 +71,8 @@ def argument_ranks(name: str, n_args: int) -> list[int]:
         return [1]
     if name in ("dim", "%*%"):
         return [2, 1]
+    if name.startswith("logdensity.") and (found := _distribution_function(name)):
+        return [found[1].rank, *found[1].ranks]
     entry = distribution_named(name) or (FUNCTIONS.get(name) if name not in ("max", "min", "rep") else None)
     return entry.ranks if entry else []
 

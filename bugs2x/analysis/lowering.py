@@ -285,9 +285,8 @@ class Lowering(Calls):
         """The left side. Where it leaves a range open, the right side's sizes fill it."""
         target = self.ref(node)
         if array_rank(target) > len(sizes) == 0 and self.dialect == "jags" and not node.indices:
-            raise BadInput(
-                f"{node.name} is an array, and here is given a single value", node.span, "give it its indices"
-            )
+            advice = "give it its indices" + ("" if self.data else "; if the right side is an array, show it with []")
+            raise BadInput(f"{node.name} is an array, and here is given a single value", node.span, advice)
         if array_rank(target) and not sizes:
             return self.scalar(target, "the left side")
         if array_rank(target) != len(sizes):

@@ -42,6 +42,9 @@ class _Sizer:
                         self.candidates[Size(access.ref.name, axis)].append(
                             bound_over(index, access.loops, highest=True)
                         )
+        on_the_left = {relation.name for relation in model.of_kind(Relation)}
+        parts = walk(*(expr for each in model.statements for expr in (*each.domain_expressions, *each.expressions)))
+        self.read_whole = {part for part in parts if isinstance(part, Size) and part.name not in on_the_left}
         for pair in lengths:
             for size, other in ((pair.a, pair.b), (pair.b, pair.a)):
                 if isinstance(size, Size) and not free_counters(other):
@@ -88,7 +91,8 @@ class _Sizer:
                 yield from named
             yield widest(named, highest=True)
         yield from self._usable(size, self.equals[size])
-        if reached:
+        # Beside `sum(x[])`, `x[1]` does not make x a vector of one.
+        if reached and not (self.model.data is None and size in self.read_whole):
             yield widest(sorted(reached, key=lambda candidate: isinstance(candidate, Number)), highest=True)
 
     def _usable(self, size: Size, candidates: Sequence[Expr]) -> Iterator[Expr]:

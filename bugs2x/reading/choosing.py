@@ -84,7 +84,7 @@ def _from_objects(contents: Contents, needs: Needs) -> Choice:
             continue
         rivals = [other for other in ranked if merit(other) == merit(block) and adds & other.entries.keys()]
         if len(rivals) > 1:
-            advice = f"choose one, as in --data {contents.name}:{block.name.replace(' ', '')}"
+            advice = f"choose one, as in --data {contents.name}:{block.name}"
             raise BadInput(f"{_named(rivals)} in {contents.name} could each be the data", block.span, advice)
         chosen.append(replace(block, entries={name: block.entries[name] for name in sorted(adds)}) if chosen else block)
         lacking -= adds

@@ -36,8 +36,10 @@ call_bugs2x <- function(verb, model, folder, options) {
   streams <- file.path(folder, c("stdout", "stderr"))
   arguments <- c(verb, as_flags(options), "--", model_file(model, folder))
   status <- system2(find_command(), shQuote(arguments), stdout = streams[1], stderr = streams[2])
-  said <- gsub(paste0(folder, "/"), "", readLines(streams[2], warn = FALSE, encoding = "UTF-8"), fixed = TRUE)
-  said <- paste(said, collapse = "\n")
+  said <- readLines(streams[2], warn = FALSE, encoding = "UTF-8")
+  # The scratch files are nothing to the user.
+  said <- said[!(startsWith(said, "Wrote ") & grepl(basename(folder), said, fixed = TRUE))]
+  said <- paste(gsub(paste0(folder, "/"), "", said, fixed = TRUE), collapse = "\n")
   if (status == UNTRUSTWORTHY) {
     warning(said, call. = FALSE)
   } else if (status != 0) {

@@ -101,7 +101,7 @@ def read_json(source: Source, needs: Needs) -> list[Block]:
         names = dict.fromkeys(name for row in members for name in row)
         if not any(isinstance(members[0].get(name), list) for name in needs.data):
             objects = [{name: [row.get(name) for row in members] for name in names}]
-    return [replace(read_objects(each, needs, spans), name=f"object {n}") for n, each in enumerate(objects, 1)]
+    return [replace(read_objects(each, needs, spans), name=f"object{n}") for n, each in enumerate(objects, 1)]
 
 
 def read_npz(file: File, needs: Needs) -> Block:
@@ -111,7 +111,7 @@ def read_npz(file: File, needs: Needs) -> Block:
         for name in archive.files:
             try:
                 entries |= read_objects({name: archive[name]}, needs).entries
-            except (ValueError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+            except (ValueError, OSError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
                 advice = "save it as an array of numbers or of strings, with NaN for missing values"
                 entries[name] = BadInput(f"cannot read {name} in {file.name}: {error}", advice=advice)
     return Block(entries)

@@ -14,7 +14,7 @@ _LISTS = ("list", "data.frame")
 
 
 def lists_in(source: Source) -> list[Argument]:
-    """Each under the name that it is assigned to, or its line."""
+    """Each under the name that it is assigned to, or its line if that would not tell it from others."""
     return _Lists(RScript(source)).found()
 
 
@@ -38,7 +38,8 @@ class _Lists:
                 members = self.members(node)
                 if fault := self.changed(name):
                     members[:] = [Argument(member.name, fault, member.span) for member in members]
-                lists.append(Argument(name or f"line {span.line}", members, span))
+                is_unique = name and len(script.assigned.get(name, ())) < 2
+                lists.append(Argument(name if is_unique else f"line{span.line}", members, span))
         return lists
 
     def changed(self, name: str) -> BadInput | None:

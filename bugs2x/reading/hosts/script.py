@@ -119,8 +119,8 @@ class Script:
 
     def _meaning(self, escape: Node) -> str:
         code = self.text(escape)[1:]
-        if code[0] in "xuU01234567":
-            number = int(code, 8) if code[0].isdigit() else int(code[1:].strip("{}") or "0", 16)
+        if digits := re.fullmatch(r"([0-7]+)|[xuU]\{?([0-9a-fA-F]+)\}?", code):
+            number = int(digits[1], 8) if digits[1] else int(digits[2], 16)
             return chr(number) if 0 < number < 0xD800 else " "
         return self.escaped_line_end if code == "\n" else _ESCAPES.get(code, code)
 
