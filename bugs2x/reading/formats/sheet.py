@@ -173,7 +173,10 @@ class _Sheet:
                 advice = "save the file with decimal points, commas between the columns, and no separators of thousands"
                 return error_in(name, message, span_of(position), advice)
         entry = from_cells(name, cells, span_of, None if self.is_typed else mark)
-        return replace(entry, in_columns=True) if isinstance(entry, Variable) else entry
+        if isinstance(entry, Variable):
+            return replace(entry, in_columns=True)
+        advice = "the workbook holds no number in this cell; enter one, or clear the cell if the value is missing"
+        return BadInput(entry.message, entry.span, advice) if self.is_typed else entry
 
 
 def _without_commas(indices: re.Match[str]) -> str:
