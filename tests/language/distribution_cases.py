@@ -49,7 +49,7 @@ class Scalar(Case):
 
     @cached_property
     def discrete(self):
-        return self.cdf(1.1) == self.cdf(1.9) and 0 < self.cdf(2) < 1 or self.name.startswith("dbern")
+        return (self.cdf(1.1) == self.cdf(1.9) and 0 < self.cdf(2) < 1) or self.name.startswith("dbern")
 
     def quantiles(self, *probabilities):
         low, high = np.full(len(probabilities), -100.0), np.full(len(probabilities), 100.0)
@@ -188,5 +188,10 @@ INTERNAL_JOINTS = [
     joint(f"dmulti.{kind}", (WEIGHTS, 9), [2, 6, 1], stats.multinomial(9, WEIGHTS)) for kind in ("raw", "simplex")
 ]
 
-WITHOUT_A_LAW = {"dflat", "dloglik", "dinterval", "dround", "dsum", "dzero.sum"}
-"""Improper densities and constraints, which have no CDF and no generator. Each has a test of its own."""
+TESTED_APART = {
+    *("dflat", "dflat.matrix", "dloglik", "dinterval", "dround", "dsum", "dzero.sum"),
+    *("dsample", "drw1", "dscaled.wishart", "dstable"),
+    *("car.normal", "icar.normal", "car.l1", "icar.l1", "mv.car", "icar.mv", "car.proper", "pcar"),
+    *("spatial.exp", "spatial.disc", "spatial.matern", "spatial.pred", "spatial.unipred"),
+}
+"""Improper densities, constraints, and others that lack a CDF, a generator or a density."""

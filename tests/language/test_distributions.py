@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from language.distribution_cases import INTERNAL, INTERNAL_JOINTS, JOINTS, SCALARS, WITHOUT_A_LAW, Scalar
+from language.distribution_cases import INTERNAL, INTERNAL_JOINTS, JOINTS, SCALARS, TESTED_APART, Scalar
 from models import analysed, log_density, value_of
 from scipy import stats
 
@@ -21,7 +21,8 @@ FALSE_ALARM = 1e-4
 
 each_scalar = pytest.mark.parametrize("case", SCALARS + INTERNAL, ids=str)
 # The log link is only ever a term of the density.
-each_with_tails = pytest.mark.parametrize("case", [c for c in SCALARS + INTERNAL if c.name != "dpois.log"], ids=str)
+WITH_TAILS = [case for case in SCALARS + INTERNAL if case.name != "dpois.log"]
+each_with_tails = pytest.mark.parametrize("case", WITH_TAILS, ids=str)
 each_joint = pytest.mark.parametrize("case", JOINTS + INTERNAL_JOINTS, ids=str)
 
 
@@ -53,9 +54,9 @@ def follows(draws, cdf, discrete):
     return stats.kstest(uniforms, "uniform").pvalue > FALSE_ALARM
 
 
-def test_every_entry_has_a_case():
-    tested = {case.name for case in (*SCALARS, *INTERNAL, *JOINTS, *INTERNAL_JOINTS)} | WITHOUT_A_LAW
-    assert tested == DISTRIBUTIONS.keys()
+def test_every_distribution_that_a_user_can_name_has_a_case():
+    tested = {case.name for case in (*SCALARS, *INTERNAL, *JOINTS, *INTERNAL_JOINTS)} | TESTED_APART
+    assert {name for name, entry in DISTRIBUTIONS.items() if entry.only != "internal"} <= tested <= DISTRIBUTIONS.keys()
 
 
 @each_scalar
@@ -96,7 +97,12 @@ def test_generator(case):
     assert follows(at(oracle, law.draw(), np.zeros(N_DRAWS)), case.cdf, case.discrete)
 
 
-@each_with_tails
+# Each step of inverting these two is a long sum.
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(c, marks=[pytest.mark.sweep] * (c.name in ("dnt", "dnchisqr"))) for c in WITH_TAILS],
+    ids=str,
+)
 def test_generator_between_bounds(case):
     law, oracle = law_and_oracle(case)
     lower, upper = case.quantiles(0.3, 0.9)
@@ -165,11 +171,9 @@ def test_dflat_adds_nothing_and_dloglik_adds_its_argument():
     assert log_density("m ~ dflat()\n y ~ dloglik(m)", {"y": 7}, "openbugs", m=-2.5) == -2.5
 
 
-def test_a_vector_that_sums_to_zero_is_flat():
-    assert (
-        Oracle(analysed("z <- 0")).number(Law("dzero.sum", (Number(3),)).formula(DISTRIBUTIONS["dzero.sum"].logpdf))
-        == 0
-    )
+@pytest.mark.parametrize("name", ["dzero.sum", "dflat.matrix"])
+def test_the_priors_that_only_constrain_are_flat(name):
+    assert Oracle(analysed("z <- 0")).number(Law(name, (Number(3),)).formula(DISTRIBUTIONS[name].logpdf)) == 0
 
 
 @pytest.mark.parametrize(

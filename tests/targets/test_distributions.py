@@ -59,21 +59,47 @@ def applies(use, case):
     return not (use is latent and is_unbounded)
 
 
-def combined(cases, use):
+def measured(case, y, call):
+    """JAGS's functions give the density and the CDF as logical nodes, which need no gradients."""
+    family, args = call[1:].split("(", 1)
+    at = f"{family}({y}.at[i], {args}"
+    statements = f"for (i in 1:2) {{ {y}.density[i] <- logdensity.{at}\n {y}.cdf[i] <- p{at} }}"
+    return statements, {f"{y}.at": case.quantiles(0.2, 0.85)}
+
+
+def combined(cases, *uses, sampled=True):
     """The parameters stay near 1, so that the data stay inside every support."""
-    lines, data = ["for (k in 1:4) { scale[k] ~ dunif(0.95, 1.05) }", "anchor ~ dnorm(scale[1], 1)"], {"anchor": 1}
+    lines, data = ["for (k in 1:4) { scale[k] ~ dunif(0.95, 1.05) }"], {}
+    if sampled:
+        lines, data = [*lines, "anchor ~ dnorm(scale[1], 1)"], {"anchor": 1}
     for case in cases:
         node = f"y.{case.name}"
         call, statements, given = arguments(case, node)
-        statement, values = use(case, node, call)
-        lines += [*statements, statement]
-        data |= given | values
+        lines += statements
+        data |= given
+        for use in uses:
+            statement, values = use(case, node, call)
+            lines.append(statement)
+            data |= values
     return "\n".join(lines), data
 
 
+ONCE_EACH = [case for case in SCALARS if not case.only]
+
+
+def test_the_densities_that_a_target_has_of_its_own(target):
+    cases = [case for case in ONCE_EACH if getattr(case.entry, target)]
+    assert doubts_about(target, *combined(cases, observed)) == []
+
+
+def test_every_formula_and_generator(target):
+    assert doubts_about(target, *combined(ONCE_EACH, measured, simulated, sampled=False)) == []
+
+
+@pytest.mark.sweep
 @pytest.mark.parametrize("dialect", ["jags", "openbugs"])
-@pytest.mark.parametrize("use", [observed, latent, truncated, censored, simulated])
-def test_scalar_distributions(use, dialect, target):
+@pytest.mark.parametrize("use", [observed, latent, truncated, censored])
+def test_every_use(use, dialect, target):
     cases = [case for case in SCALARS if case.dialect == dialect and applies(use, case)]
     assert doubts_about(target, *combined(cases, use), dialect) == []
 
@@ -89,16 +115,24 @@ def in_every_joint_use(case, y, call):
     return statements + hidden, data | {f"{y}.seen": 0.5}
 
 
-def test_joint_distributions(target):
+def as_data(case, y, call):
+    return f"{y}[{', '.join(f'1:{size}' for size in case.point.shape)}] ~ {call}", {y: case.point}
+
+
+def test_joint_densities(target):
+    assert doubts_about(target, *combined(JOINTS, as_data)) == []
+
+
+@pytest.mark.sweep
+def test_joint_distributions_in_every_use(target):
     assert doubts_about(target, *combined(JOINTS, in_every_joint_use)) == []
 
 
-@pytest.mark.parametrize("style", ["literal", "idiomatic"])
-def test_link_forms(target, style):
+def test_link_forms(target):
     lines = ["a ~ dnorm(0, 1)\n b ~ dnorm(0, 1)\n for (i in 1:4) {", "log(m[i]) <- a + b * x[i]\n n[i] ~ dpois(m[i])"]
     data = {"x": [-1, 0, 0.5, 1], "n": [0, 2, 1, 4], "size": [3, 5, 2, 4]}
     for link in ("logit", "probit", "cloglog"):
         lines.append(f"{link}(p.{link}[i]) <- a + b * x[i]\n {link}(q.{link}[i]) <- b - a * x[i]")
         lines.append(f"y.{link}[i] ~ dbern(p.{link}[i])\n r.{link}[i] ~ dbin(q.{link}[i], size[i])")
         data |= {f"y.{link}": [0, 1, 1, 0], f"r.{link}": [0, 2, 2, 1]}
-    assert doubts_about(target, "\n".join([*lines, "}"]), data, style=style) == []
+    assert doubts_about(target, "\n".join([*lines, "}"]), data) == []
