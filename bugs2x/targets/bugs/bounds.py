@@ -61,9 +61,7 @@ def _mutual(draft: Draft, draw: Draw) -> Iterator[Statement]:
 
 
 def _means_truncation(draft: Draft, draw: Draw) -> bool:
-    """JAGS's I(,) always does. Elsewhere the mass between the bounds has to be constant, and no datum outside."""
-    if draft.model.dialect == "jags":
-        return draft.is_fixed(draw.loops, *draw.law.args)
+    """Whether censoring does: the mass between the bounds has to be constant, and no datum outside."""
     return draft.is_fixed(draw.loops, *draw.law.args, *draw.bounds) and not draft.seen(draw).any()
 
 

@@ -96,7 +96,7 @@ def _own_text(source: Source, model: Model) -> Translation:
     names = {name: name for name, variable in model.variables.items() if variable.users}
     data = None if model.data is None else {name: values for name, values in model.data.items() if name in names}
     spans = [statement.span for statement in reversed(model.statements) if statement.span]
-    places = {span.line + n: span for span in spans for n in range(span.text.count("\n") + 1)}
+    places = {span.own_line + n: span for span in spans for n in range(span.text.count("\n") + 1)}
     return Translation(source.text.rstrip() + "\n", data, names, places, model, model)
 
 
