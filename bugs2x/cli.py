@@ -1,5 +1,6 @@
 """The command line: a thin layer over `api`. Results go to stdout, and everything else to stderr."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -258,6 +259,9 @@ def _show(result: object, doubts: Sequence[str]) -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except Bugs2xError as error:

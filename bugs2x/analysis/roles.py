@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bugs2x.analysis.assumptions import predictions_in
 from bugs2x.analysis.facts import Facts, facts_of
 from bugs2x.analysis.graph import Graph, depends_on, written
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Require, Role, Statement, Term
@@ -74,8 +75,18 @@ def assume_observed(model: Model, named: Sequence[str] | None) -> Model:
     ]
     stochastic = {draw.name for draw in draws}
     if named is None:
-        chosen = {d.name for d in draws if any(isinstance(s, Draw) and s.name != d.name for s in graph.above([d]))}
-        chosen -= {d.name for d in draws if any(isinstance(s, Draw) and s.name != d.name for s in graph.below([d]))}
+        predictions = predictions_in(model)
+        others = {d for d in draws if d.name not in predictions}
+        chosen = {
+            d.name
+            for d in others
+            if any(s in others and s.name != d.name for s in graph.above([d]) if isinstance(s, Draw))
+        }
+        chosen -= {
+            d.name
+            for d in others
+            if any(s in others and s.name != d.name for s in graph.below([d]) if isinstance(s, Draw))
+        }
         # A state that is copied from what it gives rise to, as at first capture, is copied from data.
         copies = [
             d for d in model.of_kind(Define) if isinstance(d.value, Ref) and d.name in stochastic - {d.value.name}

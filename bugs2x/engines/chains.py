@@ -22,7 +22,9 @@ from bugs2x.engines.tuning import NEGLIGIBLE, Tuning
 from bugs2x.passes import density_only, prepare
 from bugs2x.passes.staging import Staged
 
-PILOT_SHARE, FEWEST_IN_A_PILOT, MOST_PILOTS = 0.25, 100, 8
+PILOT_SHARES = (0.03, 0.06, 0.14)
+"""Of the warm-up. Each pilot has the metric that the one before has learnt, and so costs less for each draw."""
+SHORTEST_WARMUP_FOR_PILOTS, MOST_TUNINGS = 500, 8
 POINTS_CHECKED = 8
 DIRECT = "numpy"
 """The engine of a model that needs no sampler."""
@@ -68,12 +70,12 @@ class Setup:
     def heights(self, points: list[Point]) -> Array:
         return np.array([self.starts.state(point).log_density() for point in points])
 
-    def is_rough(self, points: list[Point]) -> bool:
+    def is_rough(self, points: list[Point], margin: float = 1) -> bool:
         """Whether its quadrature needs more points there."""
         finer = self.retuned(lessons.doubled_points(self.model)) if self.model.integrated else None
         if finer is None or finer.staged.parameters != self.staged.parameters:
             return finer is not None
-        return bool(np.abs(finer.heights(points) - self.heights(points)).max() > NEGLIGIBLE)
+        return bool(np.abs(finer.heights(points) - self.heights(points)).max() > NEGLIGIBLE / margin)
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,6 @@ class Chains:
         job = setup.job
         with building.running():
             points = [setup.starts.point_of(setup.starts.find(job.hints_for(chain))) for chain in range(job.chains)]
-            if setup.is_rough(points):
-                return cls.started(setup.retuned(lessons.doubled_points(setup.model)), building)
             setup.build()
         return cls(setup, points, building)
 
@@ -122,7 +122,7 @@ class Chains:
         thin, slices = 1 if is_pilot else job.thin, bool(setup.jump)
         effort = Effort(draws, warmup, thin, seed, job.cores, self.acceptance, self.learnt, is_pilot, slices)
         sampled = setup.sampler.sample(self.points, effort) if setup.sampler else Sampled({}, None)
-        if sampled.outputs is None:
+        if sampled.outputs is None and (not is_pilot or setup.model.effects or setup.model.windows):
             generator = setup.probes if is_pilot else setup.outputs
             sampled = replace(sampled, outputs=generator(sampled.parameters, job.chains, draws, seed))
         points = [
@@ -144,17 +144,36 @@ class Chains:
 
     def warmed(self, iterations: int) -> tuple[Chains, int]:
         """Pilot runs, from which the model and the sampler are tuned. Also the iterations that are left."""
-        chains, length, sampler = self, int(PILOT_SHARE * iterations), self.setup.sampler
-        if length < FEWEST_IN_A_PILOT or not sampler or not sampler.parameters or self.setup.job.style != "fast":
+        chains, sampler, spent = self, self.setup.sampler, 0
+        if (
+            iterations < SHORTEST_WARMUP_FOR_PILOTS
+            or not sampler
+            or not sampler.parameters
+            or self.setup.job.style != "fast"
+        ):
             return self, iterations
-        pilots, is_tuned = 0, not (self.setup.model.effects or self.setup.model.windows)
-        while (not is_tuned or (sampler.keeps_metric and (pilots < 2 or not chains.learnt))) and pilots < MOST_PILOTS:
-            chains, sampled = chains.advanced(length // 2, length - length // 2, is_pilot=True)
-            pilots, model, probes = pilots + 1, chains.setup.model, sampled.outputs or {}
-            if not is_tuned:
-                changes = lessons.centring(model, probes) | lessons.fitted_windows(model, probes, wider=False)
-                chains, is_tuned = chains.retuned(changes, sampled), lessons.closeness(model, probes).max() < 1
-        return chains, max(iterations - pilots * length, length)
+        lengths = [int(share * iterations) for share in (PILOT_SHARES if sampler.keeps_metric else [sum(PILOT_SHARES)])]
+        is_tuned = not (self.setup.model.effects or self.setup.model.windows or self.setup.model.integrated)
+        for _ in range(MOST_TUNINGS):
+            if is_tuned and not sampler.keeps_metric:
+                break
+            # A dense metric needs more draws than it has dimensions.
+            size = sum(values.size for values in chains.points[0].values())
+            last = max(lengths[-1], min(3 * size // len(chains.points), iterations // 3)) if is_tuned else lengths[-1]
+            for length in [*lengths[:-1], last][2 * ("inv_metric" in chains.learnt) :]:
+                warmup = length // (4 if sampler.keeps_metric else 2)
+                chains, sampled = chains.advanced(length - warmup, warmup, is_pilot=True)
+                spent += length
+            if is_tuned:
+                break
+            model, probes = chains.setup.model, sampled.outputs or {}
+            changes = lessons.centring(model, probes) | lessons.fitted_windows(model, probes, wider=False)
+            with self.building.running():
+                is_rough = chains.setup.is_rough(chains.points, margin=100)
+            changes |= lessons.doubled_points(model) if is_rough else {}
+            chains = chains.retuned(changes, sampled) if changes else chains
+            is_tuned = not is_rough and lessons.closeness(model, probes).max() < 1
+        return chains, max(iterations - spent, iterations // 4)
 
     def corrections(self, sampled: Sampled) -> tuple[Tuning, str]:
         """If a window or a quadrature is not exact enough at the draws: the tuning that mends it, and the doubt."""

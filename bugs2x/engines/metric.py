@@ -11,7 +11,7 @@ import numpy as np
 
 from bugs2x.analysis.model import Array
 
-MOST_DENSE = 200
+MOST_DENSE = 400
 STEPS = 10
 """Of a typical trajectory, over which Stan's factoring of a dense metric is spread."""
 
@@ -24,7 +24,7 @@ def inverse_metric(positions: Array, gradients: Array, work: float) -> Array | N
         scale = np.sqrt(np.where(g.std(axis=0) > 0, x.std(axis=0) / g.std(axis=0), x.var(axis=0)))
     if not (np.isfinite(scale).all() and scale.all()):
         return None
-    if size == 1 or size > min(MOST_DENSE, n / 2):
+    if size == 1 or size > min(MOST_DENSE, n / 1.5):
         return np.asarray(scale**2)
     spread, slopes = (values.T @ values / n + 1e-6 * np.eye(size) for values in (x / scale, g * scale))
     root = _function_of(slopes, np.sqrt)

@@ -14,7 +14,6 @@ from typing import Any
 
 import cmdstanpy
 import numpy as np
-import pandas as pd
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.model import Array
@@ -31,7 +30,7 @@ from bugs2x.targets.stan import to_stan
 logging.getLogger("cmdstanpy").disabled = True
 
 
-PILOT_DEPTH = 8
+PILOT_DEPTH = 5
 """Before there is a metric, longer trajectories cost more than they teach."""
 
 
@@ -82,7 +81,7 @@ class Stan(Sampler):
 
     def _metric_from(self, files: Sequence[str]) -> Learnt:
         """The files have the sampler's 7 columns, and then the positions, the momenta and the gradients."""
-        rows = np.stack([pd.read_csv(file, comment="#").to_numpy(float)[:, 7:] for file in files])
+        rows = np.stack([np.loadtxt(file, delimiter=",", comments=("#", "lp__"), ndmin=2)[:, 7:] for file in files])
         positions, _, gradients = np.split(rows, 3, axis=2)
         metric = inverse_metric(positions, gradients, self.staged.work)
         return {} if metric is None else {"inv_metric": metric}
@@ -93,15 +92,11 @@ class Stan(Sampler):
         if metric is not None:
             options |= {"metric": ("diag_e", "dense_e")[metric.ndim - 1], "inv_metric": metric}
             options |= {"step_size": effort.learnt["step_size"].tolist()}
+        if warmup and (effort.is_pilot or metric is not None):
             # With no window, Stan adapts the step size alone.
-            options |= {"adapt_init_phase": 0, "adapt_metric_window": 0, "adapt_step_size": 0} if warmup else {}
-        elif effort.is_pilot:
-            windows = {
-                "adapt_init_phase": warmup // 8,
-                "adapt_metric_window": warmup // 8,
-                "adapt_step_size": warmup // 8,
-            }
-            options |= windows | {"max_treedepth": PILOT_DEPTH}
+            options |= {"adapt_init_phase": 0, "adapt_metric_window": 0, "adapt_step_size": 0}
+        if effort.is_pilot:
+            options["max_treedepth"] = PILOT_DEPTH if metric is None else effort.draws.bit_length() + 1
         sampled = self._run(
             starts,
             parallel_chains=effort.cores,
@@ -112,7 +107,7 @@ class Stan(Sampler):
             fixed_param=not self.parameters,
             save_diagnostics=effort.is_pilot,
             show_progress=console.is_terminal and bool(self.parameters) and not effort.is_pilot,
-            sig_figs=15,
+            sig_figs=12,
             **options,
         )
         return replace(sampled, learnt=effort.learnt | sampled.learnt)

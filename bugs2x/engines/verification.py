@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from bugs2x.analysis.facts import facts_of
-from bugs2x.analysis.model import Array, Define, Draw, Model, Role, element_name
+from bugs2x.analysis.model import Array, Define, Draw, Model, Role, Term, element_name
 from bugs2x.analysis.oracle import Oracle, Reference
 from bugs2x.engines.initial import Starts
 from bugs2x.engines.sampler import sampler_for
@@ -74,11 +74,16 @@ def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
 
 
 def _scattered(starts: Starts) -> Oracle:
-    """A start, moved as far as the density stays moderate."""
+    """A start, moved as far as every row's density stays moderate: beyond that, the model as written rounds off."""
+
+    def worst(state: Oracle) -> float:
+        terms = state.model.of_kind(Term)
+        return min((state.column(term.value, state.rows(term)).min(initial=0) for term in terms), default=0)
+
     start = starts.find({})
     moved = (starts.state(starts.point_of(start), spread) for spread in (1.0, 0.3, 0.1, 0.03))
-    lowest = start.log_density() - 200 - abs(start.log_density())
-    return next((state for state in moved if state.log_density() > lowest), start)
+    lowest = 3 * worst(start) - 12
+    return next((state for state in moved if np.isfinite(state.log_density()) and worst(state) > lowest), start)
 
 
 def corrections_at(staged: Staged, state: Oracle, values: Mapping[str, Array]) -> float:

@@ -80,7 +80,7 @@ def bounds(model: Model) -> Model:
                 yield Term(
                     value=mass,
                     subject=draw.name,
-                    note=f"censored: only the range of {draw.name} is known",
+                    note=f"censored: only the range of {draw.name.removesuffix('.full')} is known",
                     comments=draw.comments,
                     **draw.place,
                 )

@@ -21,7 +21,7 @@ from bugs2x.passes.eliminate.factors import TooWide, group_of
 from bugs2x.passes.eliminate.plan import by_plan
 from bugs2x.reading.syntax import Ref
 
-FEWEST_EFFECTS, FIRST_POINTS, MOST_POINTS = 50, 12, 192
+FEWEST_EFFECTS, FIRST_POINTS, MOST_POINTS = 50, 24, 192
 
 
 def quadrature(model: Model) -> Model:

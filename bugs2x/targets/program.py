@@ -96,7 +96,12 @@ def plain(text: str) -> str:
 
 
 def heading(model: Model, has_density: bool) -> list[str]:
-    forward = "" if has_density else " Nothing is observed, so the model is simulated forwards."
+    exact = "The posterior needs no sampler, so its draws are independent."
+    forward = (
+        ""
+        if has_density
+        else f" {exact if model.corrections else 'Nothing is observed, so the model is simulated forwards.'}"
+    )
     return [plain(line) for line in (f"From {PurePath(model.source).name}.{forward}", *model.notes, *model.header)]
 
 

@@ -89,8 +89,11 @@ class _Finder:
 
     def _in_cell(self, value: Expr) -> Expr:
         def rule(expr: Expr) -> Expr:
-            is_variable = isinstance(expr, Ref) and expr.name in self.names
-            return Ref(f"{expr.name}@", (CELL, *expr.indices)) if is_variable and isinstance(expr, Ref) else expr
+            if not isinstance(expr, Ref) or expr.name not in self.names:
+                return expr
+            if continuous := sorted(names_in(*expr.indices) & self.unknown):
+                raise TooWide([expr.name], f"which element is read depends on {', '.join(continuous)}")
+            return Ref(f"{expr.name}@", (CELL, *expr.indices))
 
         return rewrite(value, rule)
 

@@ -55,7 +55,11 @@ class StatementPrinter:
 
     def steps(self, steps: Sequence[Step], outer: tuple[str, ...] = ()) -> list[str]:
         lines = []
+        written = {s.name for s in statements_in(steps) if isinstance(s, Define)}
         for step in steps:
+            # A later version of an array may be read before any of its own elements is set.
+            read = {name for statement in statements_in([step]) for name in statement.names_read & written}
+            lines += [line for n in sorted(read) if self.printer.variables[n].starts_from for line in self._allocate(n)]
             if isinstance(step, Sweep):
                 lines += [
                     line for s in statements_in([step]) if isinstance(s, Define) for line in self._allocate(s.name)

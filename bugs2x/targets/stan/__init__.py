@@ -145,9 +145,10 @@ class _Writer:
         declared, nests, run = set(ahead), list[Nest](), 0
         for step in steps:
             nest = self.statements.step(step)
-            new = dict.fromkeys(
-                s.name for s in statements_in([step]) if isinstance(s, Define) and s.name not in declared
-            )
+            # A later version of an array may be read before any of its own elements is set.
+            inside = list(statements_in([step]))
+            touched = [*(s.name for s in inside if isinstance(s, Define)), *sorted(_read_by(inside) & defined.keys())]
+            new = dict.fromkeys(name for name in touched if name not in declared)
             declared.update(new)
             lines = [self._declaration(name, top=visible is not None and not needs_braces) for name in new]
             if (

@@ -10,7 +10,7 @@ from functools import partial
 from bugs2x.analysis.graph import reads, written
 from bugs2x.analysis.model import Define, Draw, Relation, Require, Statement, Term
 from bugs2x.analysis.schedule import Step, Sweep
-from bugs2x.language.algebra import Counter, Loop, Over, bounds_of, free_counters, minus, plus, position
+from bugs2x.language.algebra import Counter, Loop, Over, bounds_of, free_counters, minus, names_in, plus, position
 from bugs2x.language.laws import Law, split_call
 from bugs2x.reading.syntax import Call, Expr
 from bugs2x.targets.code import Binding, indented
@@ -61,6 +61,11 @@ class StatementPrinter:
 
     def _statement(self, statement: Statement) -> Nest:
         ranges = free_counters(*bounds_of(statement.loops), *([statement.guard] if statement.guard else []))
+        # An array that only the data give a size may lack the rows whose slices are empty, and Stan checks those.
+        variables, own = self.printer.variables, {statement.name} if isinstance(statement, Relation) else set()
+        sizing = names_in(*(size for name in statement.names_read | own for size in variables[name].sizes))
+        if not all(variables[name].users or not variables[name].given for name in sizing):
+            ranges |= {loop.counter for loop in statement.loops if free_counters(loop.lower, loop.upper)}
         for loop in reversed(statement.loops if self.vectorised else ()):
             if loop.counter not in ranges and (nest := self.printer.attempt(partial(self._nest, statement, loop))):
                 return nest
