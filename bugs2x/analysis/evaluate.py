@@ -256,6 +256,8 @@ class Evaluator:
             unknown = unknown | np.isnan(arg).any(axis=tuple(range(1, arg.ndim)))
         if call.name in ("*", "times"):
             unknown = np.False_
+        elif call.name == "/" and unknown.any():  # a share of 0 is 0, whatever the total
+            args, unknown = [args[0], np.where((args[0] == 0) & unknown, 1.0, args[1])], unknown & (args[0] != 0)
         elif call.name == "&&":
             unknown = unknown & (args[0] != 0) & (args[1] != 0)
         if unknown.all():

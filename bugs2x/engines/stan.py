@@ -53,7 +53,8 @@ class Stan(Sampler):
             try:
                 yield folder, str(paths[0]), [str(path) for path in paths[1:]]
             except RuntimeError as error:
-                raise Unsupported(f"Stan stopped: {_cause(str(error))}", advice="try --engine pymc") from None
+                said = "".join(file.read_text(errors="replace") for file in sorted(Path(folder).glob("*stdout*.txt")))
+                raise Unsupported(f"Stan stopped: {_cause(said or str(error))}", advice="try --engine pymc") from None
 
     def _run(self, points: Sequence[Point], **options: Any) -> Sampled:
         facts, fit_names = facts_of(self.staged.model), self.program.names
@@ -118,12 +119,12 @@ class Stan(Sampler):
 
     def log_densities(self, points: Sequence[Point]) -> list[float]:
         with self._files(points) as (_, data, files):
-            return [
-                float(self._model.log_prob(file, data, jacobian=False, sig_figs=17)["lp__"].iloc[0]) for file in files
-            ]
+            rows = [self._model.log_prob(file, data, jacobian=False, sig_figs=17).to_numpy()[0] for file in files]
+        # The gradient follows the density, which is of no use without it.
+        return [float(row[0]) if np.isfinite(row).all() else np.nan for row in rows]
 
 
 def _cause(report: str) -> str:
     """CmdStan's own words, without the places in generated code."""
     exceptions = re.findall(r"Exception: (?!Exception)(.*?)(?: \(in '.*)?$", report, re.MULTILINE)
-    return str(exceptions[-1]) if exceptions else " ".join(report.split())[:300]
+    return str(exceptions[-1]) if exceptions else " ".join(report.split())[-300:]

@@ -63,7 +63,9 @@ def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
                 if draw.role is Role.SIMULATED and not draw.block:
                     uniforms.setdefault(draw, []).append(_uniforms(oracle, draw, rng))
     discrepancy = float(np.ptp(differences)) / max(sizes)
-    if not discrepancy < TOLERANCE:
+    if np.isnan(heights).any():
+        doubts[""] = "Its log density or its gradient is not a number at some points."
+    elif not discrepancy < TOLERANCE:
         least, most = np.min(differences), np.max(differences)
         doubts[""] = f"The log densities differ by {least:.8g} at one point and {most:.8g} at another."
     for draw, parts in uniforms.items():

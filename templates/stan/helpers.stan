@@ -129,15 +129,7 @@ vector spectrum(vector variances, vector weights, array[] int adj, array[] int n
 
 // The matrix that has these compressed rows, times v.
 vector sparse_product(vector v, data vector weights, array[] int columns, array[] int row_starts) {
-  vector[size(row_starts) - 1] product;
-  for (n in 1:size(product)) {
-    real total = 0;
-    for (k in row_starts[n]:(row_starts[n + 1] - 1)) {
-      total = fma(weights[k], v[columns[k]], total);
-    }
-    product[n] = total;
-  }
-  return product;
+  return csr_matrix_times_vector(size(row_starts) - 1, size(v), weights, columns, row_starts, v);
 }
 
 // The leaves, and then for each node of a circuit the log_sum_exp of its terms. A term is the sum of its sources.
