@@ -89,6 +89,9 @@ class _Sizer:
         if named := [candidate for candidate in reached if not isinstance(candidate, Number)]:
             if self.model.data is not None and self.model.variables[size.name].given:
                 yield from named
+            plain = [candidate for candidate in named if not any(isinstance(part, Over) for part in walk(candidate))]
+            if self.model.data is not None and plain:
+                yield widest(plain, highest=True)
             yield widest(named, highest=True)
         yield from self._usable(size, self.equals[size])
         # Beside `sum(x[])`, `x[1]` does not make x a vector of one.

@@ -39,6 +39,13 @@ class Loop:
         """Negative where the range ends well before it starts."""
         return position(self.upper, self.lower)
 
+    @property
+    def turns(self) -> Expr:
+        if isinstance(self.length, Number):
+            return Number(max(self.length.value, 0))
+        is_plain = self.lower == ONE and not isinstance(self.upper, Call)
+        return self.length if is_plain else Call("max2", (self.length, ZERO))
+
     def map(self, change: Callable[[Expr], Expr]) -> Loop:
         return Loop(self.counter, change(self.lower), change(self.upper))
 

@@ -48,7 +48,7 @@ def hoist(model: Model) -> Model:
             key = substitute(expr, {old: Counter(name) for old, name in names.items()}), plain
             at = tuple(position(Counter(loop.counter), loop.lower) for loop in own)
             if key not in kept:
-                sizes = [loop.length if loop.lower == ONE else Call("max2", (loop.length, Number(0))) for loop in own]
+                sizes = [loop.length if loop.lower == ONE else loop.turns for loop in own]
                 wish = f"{subject.removesuffix('.full')}.{word}"
                 kept[key] = editor.add(wish, sizes, integer=is_integer(expr, editor.variables))
                 new.append(Define(target=Ref(kept[key], at), value=expr, loops=own, span=statement.span))

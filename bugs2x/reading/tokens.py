@@ -13,8 +13,11 @@ from bugs2x.errors import Source, Span
 
 @cache
 def grammar() -> Lark:
-    text = Path(__file__).with_name("bugs.lark").read_text(encoding="utf-8")
-    return Lark(text, parser="lalr", lexer="basic", start=["block", "declarations", "formula"], keep_all_tokens=True)
+    here, starts = Path(__file__).parent, ["block", "declarations", "formula"]
+    # Making the tables takes a fifth of a small translation, so they are kept with the compiled modules.
+    tables = str(here / "__pycache__" / "bugs.lark.pickle")
+    text = (here / "bugs.lark").read_text(encoding="utf-8")
+    return Lark(text, parser="lalr", lexer="basic", start=starts, keep_all_tokens=True, cache=tables)
 
 
 def span_of(source: Source, first: Token, last: Token | None = None) -> Span:

@@ -87,10 +87,7 @@ class ArrayPrinter:
 
     def add_axis(self, loop: Loop) -> None:
         self.scope.pop(loop.counter, None)
-        length = (
-            loop.length if loop.lower == ONE or isinstance(loop.length, Number) else Call("max2", (loop.length, ZERO))
-        )
-        self.axes.append(Axis(self.integer(length).text, loop))
+        self.axes.append(Axis(self.integer(loop.turns).text, loop))
 
     def bind(self, counter: str, depth: int = 0, *, is_tensor: bool = False, wish: str = "") -> str:
         name = self.names.fresh(wish or counter, [local.name for local in self.scope.values()])

@@ -159,7 +159,10 @@ class _Writer:
             ):
                 head, _, note = lines[0].partition(";")
                 whole = head + nest.lines[0][nest.lines[0].index(" = ") :]
-                nest, lines = replace(nest, lines=[whole if "//" in whole else whole.replace(";", f";{note}", 1)]), []
+                nest, lines = (
+                    replace(nest, lines=[whole if "//" in whole else whole.replace(";", f";{note}", 1)]),
+                    lines[1:],
+                )
             if not nest.heads or not nests or not nests[-1].heads or self._has_computed_size(new, nests[run:]):
                 run = len(nests)
             # Declarations go ahead of a run of loops, so that they do not keep those apart.

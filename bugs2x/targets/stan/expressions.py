@@ -314,7 +314,7 @@ class Printer:
                 if pair := self.attempt(lambda: [as_vector(self.code(factor, loop)) for factor in factors]):
                     return Code(f"dot_product({pair[0]}, {pair[1]})", kind=kind)
             case Number(1) if name == "sum":
-                return self.integer(Call("max2", (loop.length, Number(0))))
+                return self.integer(loop.turns)
         values = self.attempt(lambda: self.code(over.body, loop))
         if values and values.kind == "ints" and name == "prod":
             values = as_vector(values)
@@ -350,7 +350,7 @@ class Printer:
     def vector(self, over: Over) -> Code:
         values = self.attempt(lambda: self.code(over.body, over.loops[0]))
         if values and values.kind in SCALARS:
-            return Code(f"rep_vector({values}, {self.integer(over.loops[0].length)})", kind="vector")
+            return Code(f"rep_vector({values}, {self.integer(over.loops[0].turns)})", kind="vector")
         return as_vector(values) if values else self.stored(over, integer=False)
 
     def _matrix(self, over: Over) -> Code:
@@ -366,10 +366,7 @@ class Printer:
     def stored(self, over: Over, *, integer: bool) -> Code:
         """An array that no Stan expression gives, filled in a local."""
         name = self.local("values")
-        sizes = [
-            self.integer(loop.length if loop.lower == ONE else Call("max2", (loop.length, Number(0)))).text
-            for loop in over.loops
-        ]
+        sizes = [self.integer(loop.turns).text for loop in over.loops]
         places = [position(Counter(loop.counter), loop.lower) for loop in over.loops]
         lines = self.filled(over.loops, places, name, "=", over.body, integer)
         self.before += [f"{type_text(sizes, integer=integer, matrix=len(sizes) == 2)} {name};", *lines]

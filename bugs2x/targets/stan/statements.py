@@ -114,7 +114,7 @@ class StatementPrinter:
             case Term(value=value):
                 code = printer.code(value, along)
                 if along and code.kind in SCALARS:
-                    code = printer.scalar(Call("*", (along.length, value)))
+                    code = printer.scalar(Call("*", (along.turns, value)))
                 return [f"target += {code};"]
             case Require() if not along:
                 failed = printer.condition(statement.condition).within(Binding.ATOM)
