@@ -232,13 +232,13 @@ class Evaluator:
         assert isinstance(function, Over)
         binder, *states = function.loops
         rows = Frame(frame.size, frame.columns | {binder.counter: np.arange(frame.size)})
-        outer = self._dummies
+        outer, body = self._dummies, self._prepared(function.body, cells := self.expanded(rows, states))
 
         def evaluated(x: Array, *state: Array) -> Array:
             state = tuple(np.broadcast_to(values, (frame.size, values.shape[-1])) for values in state)
             self._dummies = {**outer, Counter(binder.counter): np.column_stack([frame.full(x), *state])}
             try:
-                values = self.column(function.body, self.expanded(rows, states))
+                values = cells.full(body())
             finally:
                 self._dummies = outer
             if state and not np.isfinite(values).all():
@@ -246,6 +246,23 @@ class Evaluator:
             return values.reshape(frame.size, -1) if state else values
 
         return np.asarray(getattr(numerics, call.name)(evaluated, *(self._any(arg, frame) for arg in others)))
+
+    def _prepared(self, expr: Expr, frame: Frame) -> Callable[[], Array]:
+        """A solver asks for its function thousands of times, so what does not change is worked out once."""
+        if not isinstance(expr, Call) or all(call.name != "dummy" for call in calls_in(expr)):
+            value = self._value(expr, frame)
+            return lambda: value
+        if expr.name == "dummy":
+            index = tuple(self.whole(arg, frame) for arg in expr.args)
+            return lambda: self._dummies[expr.args[0]][index]
+        if any(map(array_rank, expr.args)) or split_call(expr):
+            return lambda: self._value(expr, frame)
+        if not self._is_basic(expr):
+            return self._prepared(expand(expr), frame)
+        args = [self._prepared(arg, frame) for arg in expr.args]
+        spelt = "{0} * {1}" if expr.name == "*" else function_named(expr.name).numpy
+        function = _numpy_function(spelt, len(args))
+        return lambda: np.asarray(function(*[arg() for arg in args]), float)
 
     def _compute(self, call: Call, args: Sequence[Array], frame: Frame) -> Array:
         if call.name in ("max", "min", "logsumexp") and not args[0].shape[-1]:

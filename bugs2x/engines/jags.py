@@ -24,6 +24,7 @@ from bugs2x.targets.bugs.translation import Translation, translation
 
 FIRST_DRAWS = 2500
 """More than for NUTS, as each is cheap and says less."""
+RETUNING = 400
 FUNCTION_MODULES = {"mexp": "msm"}
 ADVICE = {
     "inconsistent with parents|Invalid parent values": "use --inits for values at which the data are possible",
@@ -39,30 +40,30 @@ def run_jags_job(job: Job, source: Source, *, modules: Sequence[str] = ()) -> At
     loaded = list(dict.fromkeys([*_modules_for(translated.code), *modules]))
     facts = facts_of(job.model)
     unknown = [name for name in job.monitors if np.isnan(facts.values(name))[facts.defined(name)].any()]
-    starts, names = starts_for(job), {"deviance": "deviance"} | translated.names
+    starts, names = [] if job.earlier else starts_for(job), {"deviance": "deviance"} | translated.names
     loaded += ["dic"] * ("deviance" in set(unknown) - translated.names.keys())
     build_seconds = building.seconds
 
     def run(earlier: Draws | None, n_draws: int) -> Draws:
-        """JAGS tunes its samplers anew each time, from where the chains ended."""
-        watch, kept = Stopwatch(), json.loads(earlier.state if earlier and earlier.state else '{"stretches": 0}')
+        """Chains go on from where they ended, after the few iterations in which JAGS tunes its samplers again."""
+        watch, ends = Stopwatch(), json.loads(earlier.state) if earlier and earlier.state else []
         try:
-            found = run_jags(
+            found, ends = run_jags(
                 translated.code,
                 translated.data or {},
-                [translated.initial_values(start, "jags") for start in starts],
+                ends or [translated.initial_values(start, "jags") for start in starts or starts_for(job)],
                 [names[name] for name in unknown],
                 modules=loaded,
-                warmup=job.warmup,
+                warmup=min(job.warmup, RETUNING) if ends else job.warmup,
                 draws=n_draws,
                 thin=job.thin,
-                seed=job.seed + kept["stretches"],
+                seed=job.seed,
             )
         except JagsFailed as failure:
             raise _in_users_terms(failure, translated) from None
         values = {name: completed(found[names[name]], facts.values(name)) for name in unknown}
         draws = collect(job, "jags", values, n_draws, watch, warmup=job.warmup, build_seconds=build_seconds)
-        return replace(draws, state=json.dumps({"stretches": kept["stretches"] + 1}))
+        return replace(draws, state=json.dumps(ends))
 
     draws = run(job.earlier, job.draws or FIRST_DRAWS)
     deadline.after_first_draws()

@@ -49,7 +49,7 @@ class JagsFailed(Unsupported):
 def run_jags(
     model: str,
     data: Mapping[str, ArrayLike],
-    inits: Sequence[Mapping[str, ArrayLike]],
+    inits: Sequence[Mapping[str, ArrayLike] | str],
     monitors: Sequence[str],
     *,
     modules: Sequence[str],
@@ -57,8 +57,11 @@ def run_jags(
     draws: int,
     thin: int,
     seed: int,
-) -> dict[str, NDArray[np.float64]]:
-    """Each monitored variable as (chain, draw, ...). JAGS reports an array of one element as a scalar."""
+) -> tuple[dict[str, NDArray[np.float64]], list[str]]:
+    """Each monitored variable as (chain, draw, ...), and each chain's end, which can be given as its `inits`.
+
+    JAGS reports an array of one element as a scalar.
+    """
     processes = _Processes(toolchain.jags())
     data_text = _dump(data)
     script = _script(modules, monitors, has_data=bool(data_text), warmup=warmup, kept=draws * thin, thin=thin)
@@ -71,12 +74,13 @@ def run_jags(
         for folder, values, chain_seed in zip(folders, inits, seeds):
             folder.mkdir()
             generator = f'".RNG.name" <- "base::Mersenne-Twister"\n".RNG.seed" <- {chain_seed}\n'
-            (folder / "inits.R").write_text(generator + _dump(values))
+            (folder / "inits.R").write_text(values if isinstance(values, str) else generator + _dump(values))
         processes.run_all(folders, total=warmup + draws * thin)
+        ends = [(folder / "end.R").read_text() for folder in folders]
         if not monitors:
-            return {}
+            return {}, ends
         found = read_coda(folders[0] / "CODAindex.txt", [folder / "CODAchain1.txt" for folder in folders])
-    return {name.removesuffix(SUFFIX): values for name, values in found.items()}
+    return {name.removesuffix(SUFFIX): values for name, values in found.items()}, ends
 
 
 def _escape(text: str) -> str:
@@ -102,6 +106,7 @@ def _script(
         *(f"monitor {_escape(monitor)}, thin({thin})" for monitor in monitors),
         f"update {kept}, by({step})",
         "coda *" if monitors else "",
+        'parameters to "end.R"',
         "exit",
     ]
     return "".join(f"{command}\n" for command in commands if command)

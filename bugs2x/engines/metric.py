@@ -36,6 +36,7 @@ def inverse_metric(positions: Array, gradients: Array, work: float) -> Array | N
     white = _function_of(dense, lambda values: values**-0.5)
     black = np.linalg.inv(white)
     gain = _trajectory(spread, slopes) / _trajectory(white @ spread @ white, black @ slopes @ black)
+    gain *= max(1, gain / 3)  # where directions differ this much, trajectories turn back before they cross the widest
     cost = (size**2 + size**3 / (8 * STEPS)) / (2000 + 60 * work)
     matrix = dense * np.outer(scale, scale)
     return np.asarray((matrix + matrix.T) / 2 if gain > 1 + cost else scale**2)

@@ -15,7 +15,7 @@ from bugs2x.engines.jags_script import JagsFailed, run_jags
 
 def run(model: str, monitors: list[str], data: Any = None, inits: Any = ({}, {}), **options: Any) -> Any:
     settings = {"modules": [], "warmup": 100, "draws": 10, "thin": 1, "seed": 1} | options
-    return run_jags(f"model {{\n{model}\n}}", data or {}, inits, monitors, **settings)
+    return run_jags(f"model {{\n{model}\n}}", data or {}, inits, monitors, **settings)[0]
 
 
 def test_a_conjugate_posterior() -> None:

@@ -1,0 +1,43 @@
+"""What a run does by itself: choosing an engine, going on, stopping, and saying what it doubts."""
+
+import numpy as np
+import pytest
+from models import EXAMPLES, model_text
+
+import bugs2x
+
+SEEDS = {"model": EXAMPLES / "seeds" / "seeds.bug", "data": EXAMPLES / "seeds" / "seeds.data.txt", "seed": 1}
+STEP = model_text("a ~ dnorm(0, 1)\nfor (i in 1:6) { y[i] ~ dnorm(2 * step(x[i] - a), 1) }")
+SLOPE = STEP.replace("2 * step", "(x[i] - a) * step")
+POINTS = {"x": [-1.5, -1, -0.5, 0, 0.5, 1], "y": [0.1, -0.3, 0.2, 2.2, 1.7, 2.1]}
+
+
+@pytest.mark.parametrize("engine", ["stan", "jags"])
+def test_update_keeps_the_draws_and_adds_new_ones(engine):
+    first = bugs2x.run(**SEEDS, engine=engine, draws=200, monitor="sigma")
+    before, after = first["sigma"].copy(), first.update(300)["sigma"]
+    assert after.shape == (4, 500)
+    assert (after[:, :200] == before).all()
+    assert not np.isin(after[:, 200:400], before).all()
+
+
+def test_one_seed_gives_one_result():
+    first, second = (bugs2x.run(**SEEDS, engine="stan", draws=100, monitor="sigma")["sigma"] for _ in range(2))
+    assert (first == second).all()
+
+
+def test_a_run_goes_on_until_it_has_converged_unless_its_time_is_up():
+    short, long = (bugs2x.run(**SEEDS, engine="jags", max_time=seconds).diagnostics for seconds in (1e-6, None))
+    assert short.min_ess < 400 <= long.min_ess
+
+
+def test_auto_avoids_gradients_only_where_the_density_really_jumps(capsys):
+    assert bugs2x.run(STEP, data=POINTS, seed=1).draws.engine == "jags"
+    assert "the density jumps in a" in capsys.readouterr().err
+    assert bugs2x.run(SLOPE, data=POINTS, seed=1).draws.engine == "stan"
+
+
+def test_chains_in_different_modes_are_reported_as_that():
+    text = model_text("m ~ dnorm(0, 0.01)\ny ~ dnorm(m * m, 100)")
+    result = bugs2x.run(text, data={"y": 9}, inits=[{"m": 3}, {"m": -3}], engine="stan", draws=300, seed=1)
+    assert "settled in different modes" in result.doubts[0]
