@@ -44,7 +44,7 @@ def jags_intervals(model: Model) -> Model:
         return model
     unknown = [draw for draw in model.of_kind(Draw) if not model.variables[draw.name].given]
     logical = Graph.of(model).below(unknown, lambda statement: isinstance(statement, Define))
-    random = {*unknown, *(statement for statement in logical if isinstance(statement, Define))}
+    random: set[Statement] = {*unknown, *(statement for statement in logical if isinstance(statement, Define))}
     for draw in draws:
         if depends_on(model, random, draw.loops, *draw.law.args):
             advice = "use T(,) to truncate; to censor, use dinterval, or pass --dialect openbugs"

@@ -214,7 +214,7 @@ _INTERNAL = (
     _internal(
         "betap",
         "a b x",
-        stan="inc_beta({0}, {1}, {2})",
+        stan="beta_cdf({2} | {0}, {1})",  # inc_beta works out slow gradients for a and b even where they are data
         numpy="scipy.special.betainc({0}, {1}, {2})",
         pytensor="pt.betainc({0}, {1}, {2})",
         scalar=True,
