@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from bugs2x.engines.chains import DIRECT, Setup
 from bugs2x.engines.console import note
@@ -11,6 +13,7 @@ from bugs2x.engines.running import Attempt, run_program
 from bugs2x.errors import Source, Unsupported
 
 TITLES = {"stan": "Stan", "pymc": "PyMC", "jags": "JAGS", DIRECT: "NumPy"}
+SECONDS_FOR_A_SECOND_ENGINE = 60
 MOST_WORK_FOR_STAN = 100_000
 """With more rows in a gradient, PyMC's compiled arrays make up for its longer build."""
 
@@ -31,10 +34,29 @@ def run_on(engine: str, job: Job, source: Source) -> Attempt:
     for candidate, why, setup in _candidates(job, refusals):
         note(f"Running on {TITLES[candidate]}, as {why}.")
         try:
-            return run_program(job, candidate, setup) if setup else run_on(candidate, job, source)
+            attempt = run_program(job, candidate, setup) if setup else run_on(candidate, job, source)
         except Unsupported as refusal:
             refusals.append(refusal)
+        else:
+            return _or_by_gibbs(attempt, job, source)
     raise refusals[0]
+
+
+def _or_by_gibbs(attempt: Attempt, job: Job, source: Source) -> Attempt:
+    """Funnels and heavy tails that defeat NUTS may not trouble JAGS. Separate modes would only be hidden by it."""
+    diagnostics, draws = attempt.diagnostics, attempt.draws
+    seconds = job.max_time - draws.seconds - draws.build_seconds if job.max_time else SECONDS_FOR_A_SECOND_ENGINE
+    if not diagnostics.doubts or draws.divergent is None or diagnostics.are_apart or job.draws or seconds <= 0:
+        return attempt
+    note(f"These draws are in doubt, so trying JAGS. {diagnostics.doubts[0]}")
+    with suppress(Unsupported):
+        if (
+            not (other := run_on("jags", replace(job, max_time=seconds), source)).diagnostics.doubts
+            and other.has_converged
+        ):
+            return other
+    note(f"JAGS did no better; keeping the draws of {TITLES[draws.engine]}.")
+    return attempt
 
 
 def _candidates(job: Job, refusals: list[Unsupported]) -> Iterator[tuple[str, str, Setup | None]]:
