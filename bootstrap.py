@@ -12,13 +12,14 @@ OWN_PYTHON = ROOT / ".python/bin/python"
 INSTALLED_FROM = ROOT / ".venv/installed-from.toml"
 
 FETCH_PYTHON = """
-import asyncio, sys, rattler
+import asyncio, os, sys, rattler
 
 async def fetch():
     records = await rattler.solve(["conda-forge"], ["python=3.12"], virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, sys.argv[1], show_progress=sys.stderr.isatty())
 
 asyncio.run(fetch())
+os._exit(0)  # rattler's threads can crash an orderly exit
 """
 
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 from bugs2x.engines.chains import DIRECT, Setup
 from bugs2x.engines.console import note
 from bugs2x.engines.job import Job
-from bugs2x.engines.running import Attempt, run_program
+from bugs2x.engines.running import GOAL_ESS, Attempt, run_program
 from bugs2x.errors import Source, Unsupported
 
 TITLES = {"stan": "Stan", "pymc": "PyMC", "jags": "JAGS", DIRECT: "NumPy"}
-SECONDS_FOR_A_SECOND_ENGINE = 60
+SECONDS_FOR_EACH_TRY = 40
 MOST_WORK_FOR_STAN = 100_000
 """With more rows in a gradient, PyMC's compiled arrays make up for its longer build."""
 
@@ -34,29 +34,33 @@ def run_on(engine: str, job: Job, source: Source) -> Attempt:
     for candidate, why, setup in _candidates(job, refusals):
         note(f"Running on {TITLES[candidate]}, as {why}.")
         try:
-            attempt = run_program(job, candidate, setup) if setup else run_on(candidate, job, source)
+            if candidate == "jags":
+                return run_on(candidate, job, source)
+            attempt = run_program(job, candidate, setup, patience=SECONDS_FOR_EACH_TRY)
         except Unsupported as refusal:
             refusals.append(refusal)
         else:
-            return _or_by_gibbs(attempt, job, source)
+            return _second_opinion(attempt, job, source)
     raise refusals[0]
 
 
-def _or_by_gibbs(attempt: Attempt, job: Job, source: Source) -> Attempt:
+def _second_opinion(attempt: Attempt, job: Job, source: Source) -> Attempt:
     """Funnels and heavy tails that defeat NUTS may not trouble JAGS. Separate modes would only be hidden by it."""
-    diagnostics, draws = attempt.diagnostics, attempt.draws
-    seconds = job.max_time - draws.seconds - draws.build_seconds if job.max_time else SECONDS_FOR_A_SECOND_ENGINE
-    if not diagnostics.doubts or draws.divergent is None or diagnostics.are_apart or job.draws or seconds <= 0:
+    draws, doubts = attempt.draws, attempt.diagnostics.doubts
+    if job.draws or job.max_time or not draws.state or attempt.diagnostics.are_apart:
         return attempt
-    note(f"These draws are in doubt, so trying JAGS. {diagnostics.doubts[0]}")
-    with suppress(Unsupported):
-        if (
-            not (other := run_on("jags", replace(job, max_time=seconds), source)).diagnostics.doubts
-            and other.has_converged
-        ):
-            return other
-    note(f"JAGS did no better; keeping the draws of {TITLES[draws.engine]}.")
-    return attempt
+    if doubts and draws.divergent is not None and draws.seconds < 10 * SECONDS_FOR_EACH_TRY:
+        note(f"These draws are in doubt, so trying JAGS. {doubts[0]}")
+        with suppress(Unsupported):
+            other = run_on("jags", replace(job, max_time=SECONDS_FOR_EACH_TRY), source)
+            if not other.diagnostics.doubts and other.diagnostics.min_ess > min(GOAL_ESS, attempt.diagnostics.min_ess):
+                return other
+        note(f"JAGS did no better; going on with {TITLES[draws.engine]}.")
+    return (
+        attempt
+        if attempt.has_converged or draws.divergent is None
+        else run_on(draws.engine, replace(job, earlier=draws), source)
+    )
 
 
 def _candidates(job: Job, refusals: list[Unsupported]) -> Iterator[tuple[str, str, Setup | None]]:

@@ -18,8 +18,8 @@ FIRST_DRAWS, FIRST_INDEPENDENT_DRAWS, MOST_DRAWS = 1000, 2500, 200_000
 GOAL_ESS, GOAL_RHAT, TOLERATED_DIVERGENT = 400, 1.01, 0.002
 CAREFUL_ACCEPTANCE = (0.95, 0.995)
 MOST_CORRECTIONS = 6
-PATIENCE_SECONDS = 200
-"""Without --max-time a run stops adding draws after this, or after ten times as long as its first draws took."""
+PATIENCE_SECONDS = 150
+"""Without --max-time a run stops adding draws after this, unless its first draws alone took much longer."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Attempt:
 
 
 class Deadline:
-    def __init__(self, job: Job) -> None:
-        self.watch, self.limit, self.is_open = Stopwatch(), job.max_time or PATIENCE_SECONDS, job.max_time is None
+    def __init__(self, job: Job, patience: float = PATIENCE_SECONDS) -> None:
+        self.watch, self.limit, self.is_open = Stopwatch(), job.max_time or patience, job.max_time is None
 
     def after_first_draws(self) -> None:
-        if self.is_open and self.watch.seconds > PATIENCE_SECONDS:
+        if self.is_open and self.watch.seconds > 2 * PATIENCE_SECONDS:
             self.limit = 10 * self.watch.seconds
 
     @property
@@ -91,8 +91,9 @@ def lengthened(attempt: Attempt, more: Callable[[Draws, int], Draws], deadline: 
 
 
 class _Run:
-    def __init__(self, job: Job, engine: str) -> None:
-        self.job, self.engine, self.deadline, self.building = job, engine, Deadline(job), Stopwatch(is_running=False)
+    def __init__(self, job: Job, engine: str, patience: float) -> None:
+        self.job, self.engine, self.deadline = job, engine, Deadline(job, patience)
+        self.building = Stopwatch(is_running=False)
         self.pace = 0.0
 
     def stretch(self, chains: Chains, n_draws: int, warmup: int) -> tuple[Chains, Draws]:
@@ -157,8 +158,8 @@ class _Run:
         return attempt if self.job.draws else lengthened(attempt, more, self.deadline, self.pace)
 
 
-def run_program(job: Job, engine: str, setup: Setup | None = None) -> Attempt:
-    run = _Run(job, engine)
+def run_program(job: Job, engine: str, setup: Setup | None = None, patience: float = PATIENCE_SECONDS) -> Attempt:
+    run = _Run(job, engine, patience)
     if job.earlier:
         if not job.earlier.state:
             raise BadInput("these draws do not say where their chains ended, so they cannot be continued")

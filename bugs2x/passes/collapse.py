@@ -37,7 +37,7 @@ class Family:
     posterior: tuple[str, str]
     """Its arguments, over the sums `u` and `v`."""
     value: str
-    """At which the densities are taken."""
+    """At which the densities are taken. Far from the posterior they could be huge, and cancel to noise."""
     children: dict[str, Conjugate]
 
 
@@ -49,7 +49,7 @@ FAMILIES = {
     "dgamma": Family(
         ("r", "lambda"),
         ("u", "v"),
-        "1",
+        "u / v",
         {
             "dpois": Conjugate("lambda", ("x", "slope")),
             "dexp": Conjugate("lambda", ("1", "slope * x")),
