@@ -70,12 +70,17 @@ class Setup:
     def heights(self, points: list[Point]) -> Array:
         return np.array([self.starts.state(point).log_density() for point in points])
 
-    def is_rough(self, points: list[Point], margin: float = 1) -> bool:
-        """Whether its quadrature needs more points there."""
-        finer = self.retuned(lessons.doubled_points(self.model)) if self.model.integrated else None
-        if finer is None or finer.staged.parameters != self.staged.parameters:
-            return finer is not None
-        return bool(np.abs(finer.heights(points) - self.heights(points)).max() > NEGLIGIBLE / margin)
+    def enough_points(self, points: list[Point], margin: float = 1) -> Tuning:
+        """The tuning at which doubling a quadrature's points changes nothing there; empty if it is this one."""
+        setup, changes = self, Tuning()
+        while setup.model.integrated:
+            finer = setup.retuned(doubled := lessons.doubled_points(setup.model))
+            if finer.staged.parameters != self.staged.parameters:
+                return doubled
+            if np.abs(finer.heights(points) - setup.heights(points)).max() <= NEGLIGIBLE / margin:
+                break
+            setup, changes = finer, doubled
+        return changes
 
 
 @dataclass(frozen=True)
@@ -124,9 +129,10 @@ class Chains:
         sampled = setup.sampler.sample(self.points, effort) if setup.sampler else Sampled({}, None)
         if sampled.outputs is None and (not is_pilot or setup.model.effects or setup.model.windows):
             generator = setup.probes if is_pilot else setup.outputs
-            sampled = replace(sampled, outputs=generator(sampled.parameters, job.chains, draws, seed))
+            sampled = replace(sampled, outputs=generator(sampled.parameters, len(self.points), draws, seed))
         points = [
-            {name: values[chain, -1] for name, values in sampled.parameters.items()} for chain in range(job.chains)
+            {name: values[chain, -1] for name, values in sampled.parameters.items()}
+            for chain in range(len(self.points))
         ]
         return replace(self, points=points, learnt=sampled.learnt, stretches=self.stretches + 1), sampled
 
@@ -169,10 +175,13 @@ class Chains:
             model, probes = chains.setup.model, sampled.outputs or {}
             changes = lessons.centring(model, probes) | lessons.fitted_windows(model, probes, wider=False)
             with self.building.running():
-                is_rough = chains.setup.is_rough(chains.points, margin=100)
-            changes |= lessons.doubled_points(model) if is_rough else {}
+                finer = chains.setup.enough_points(chains.points, margin=100)
+            changes |= finer
             chains = chains.retuned(changes, sampled) if changes else chains
-            is_tuned = not is_rough and lessons.closeness(model, probes).max() < 1
+            is_tuned = (
+                chains.setup.staged.parameters == list(sampled.parameters)
+                and lessons.closeness(model, probes).max() < 1
+            )
         return chains, max(iterations - spent, iterations // 4)
 
     def corrections(self, sampled: Sampled) -> tuple[Tuning, str]:
@@ -189,8 +198,8 @@ class Chains:
         chosen = [*np.argsort(nearness)[-POINTS_CHECKED:], *np.linspace(0, total - 1, POINTS_CHECKED).astype(int)]
         points = [{name: drawn[n] for name, drawn in flat.items()} for n in chosen]
         with self.building.running():
-            if setup.is_rough(points):
-                return lessons.doubled_points(model), f"The quadrature over {', '.join(model.integrated)} is too rough."
+            if finer := setup.enough_points(points):
+                return finer, f"The quadrature over {', '.join(model.integrated)} is too rough."
             narrower = setup.retuned(lessons.without_edges(model)) if model.windows and nearness.max() < 1 else None
         if not model.windows:
             return {}, ""

@@ -33,7 +33,7 @@ class Diagnostics:
     divergent_share: float
     known_doubts: Sequence[str] = ()
     are_apart: bool = False
-    """Whether each chain has mixed by itself, where together they have not."""
+    """Whether each chain has mixed far better by itself than they have together."""
 
     @property
     def min_ess(self) -> float:
@@ -76,7 +76,7 @@ def diagnose(draws: Draws) -> Diagnostics:
     worst = made_finite(values[np.argsort(np.nan_to_num(rhat))[-1:]])
     is_split = (
         bool((rhat > MOST_RHAT).any())
-        and (np.nan_to_num(bulk_ess_and_rhat(worst.swapaxes(0, 1))[1]) <= MOST_RHAT).all()
+        and np.nanmax(np.nan_to_num(bulk_ess_and_rhat(worst.swapaxes(0, 1))[1])) - 1 <= (np.nanmax(rhat) - 1) / 5
     )
     has_nan = np.isnan(values).any(axis=(1, 2))
     return Diagnostics(nodes, ess, rhat, counts, has_nan, divergent_share, draws.doubts, bool(is_split))

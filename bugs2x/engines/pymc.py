@@ -28,7 +28,7 @@ from bugs2x.errors import Unsupported
 from bugs2x.passes.staging import Staged
 from bugs2x.targets.pymc import to_pymc
 
-RETUNING, MOST_FOR_LOW_RANK = 400, 500
+RETUNING, MOST_FOR_LOW_RANK = 400, 150
 
 
 @contextmanager

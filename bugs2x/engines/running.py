@@ -12,12 +12,13 @@ from bugs2x.engines.console import interim, note
 from bugs2x.engines.diagnostics import Diagnostics, diagnose
 from bugs2x.engines.draws import Draws
 from bugs2x.engines.job import Job, Stopwatch, collect
+from bugs2x.engines.modes import can_hop, hopping_draws
 from bugs2x.errors import BadInput, Unsupported
 
 FIRST_DRAWS, FIRST_INDEPENDENT_DRAWS, MOST_DRAWS = 1000, 2500, 200_000
 GOAL_ESS, GOAL_RHAT, TOLERATED_DIVERGENT = 400, 1.01, 0.002
 CAREFUL_ACCEPTANCE = (0.95, 0.995)
-MOST_CORRECTIONS = 6
+MOST_CORRECTIONS, APART_RHAT = 6, 1.2
 PATIENCE_SECONDS = 150
 """Without --max-time a run stops adding draws after this, unless its first draws alone took much longer."""
 
@@ -124,12 +125,23 @@ class _Run:
             doubts=[doubt] if doubt else [],
         )
 
+    def hop(self, chains: Chains, stuck: Draws) -> Draws:
+        job, watch = self.job, Stopwatch()
+        n_draws = job.draws or 5 * FIRST_DRAWS
+        values = chains.setup.outputs(hopping_draws(chains, n_draws), job.chains, n_draws, job.seed)
+        draws = collect(job, self.engine, values, n_draws, watch, warmup=job.warmup, build_seconds=stuck.build_seconds)
+        return replace(draws, seconds=draws.seconds + stuck.seconds, cpu_seconds=draws.cpu_seconds + stuck.cpu_seconds)
+
     def first(self, setup: Setup) -> Attempt:
         job, chains = self.job, Chains.started(setup, self.building)
         n_draws = job.draws or (FIRST_DRAWS if chains.setup.staged.parameters else FIRST_INDEPENDENT_DRAWS)
         chains, draws = self.stretch(chains, n_draws, job.warmup)
         best, cost = Attempt.of(draws), draws.seconds
         self.deadline.after_first_draws()
+        if best.diagnostics.max_rhat > APART_RHAT and can_hop(chains) and self.deadline.left > 0:
+            note("The chains have settled apart; searching for the modes, to jump between them.")
+            if not (hopped := Attempt.of(self.hop(chains, draws))).diagnostics.doubts:
+                return hopped
         careful, may_relearn = list(CAREFUL_ACCEPTANCE), job.style == "fast" and job.draws is None
         while draws.divergent is not None and job.warmup and 3 * cost < self.deadline.left:
             if best.diverges and careful:

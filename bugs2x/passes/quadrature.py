@@ -21,6 +21,7 @@ from bugs2x.passes.eliminate.factors import TooWide, group_of
 from bugs2x.passes.eliminate.plan import by_plan
 from bugs2x.reading.syntax import Ref
 
+FURTHEST = 8
 FEWEST_EFFECTS, FIRST_POINTS, MOST_POINTS = 50, 24, 192
 
 
@@ -48,7 +49,9 @@ def _integrated(model: Model, draw: Draw) -> Model | None:
     ):
         return None
     points, weights = np.polynomial.hermite_e.hermegauss(count)
-    size = Ref(editor.add(f"{draw.name}.points", data=count, integer=True, given=True))
+    # Further out the weights are nothing, and a probability rounds to 0 or 1, where it has no gradient.
+    points, weights = points[abs(points) < FURTHEST], weights[abs(points) < FURTHEST]
+    size = Ref(editor.add(f"{draw.name}.points", data=len(points), integer=True, given=True))
     node = rename(draw.target, {draw.name: editor.add_like(draw.name, f"{draw.name}.point", integer=True)})
     at, weight = (
         Ref(editor.add(f"{draw.name}.{word}", [size], values, given=True), (node,))

@@ -41,3 +41,9 @@ def test_chains_in_different_modes_are_reported_as_that():
     text = model_text("m ~ dnorm(0, 0.01)\ny ~ dnorm(m * m, 100)")
     result = bugs2x.run(text, data={"y": 9}, inits=[{"m": 3}, {"m": -3}], engine="stan", draws=300, seed=1)
     assert "settled in different modes" in result.doubts[0]
+
+
+def test_modes_that_summing_out_makes_get_their_true_shares():
+    text = model_text("k ~ dcat(c(1, 3))\nm ~ dt(0, 1.0E-6, 3)\ny ~ dnorm(m + 8 * (2 * k - 3), 25)")
+    result = bugs2x.run(text, data={"y": 0}, inits=[{"m": 8}, {"m": -8}], engine="stan", monitor="k", seed=1)
+    assert (result["k"] == 2).mean() == pytest.approx(0.75, abs=0.02)
