@@ -44,7 +44,7 @@ def gradient_seconds(style, n, t):
     """CPU time of one Stan gradient, from two runs of static HMC that differ in their number of steps."""
     data = {"N": n, "T": t, "y": RNG.normal(2 * RNG.integers(0, 2, (n, t)))}
     program = bugs2x.translate(HIDDEN_CHAIN, to="stan", data=data, style=style, monitor="gap")
-    executable, steps, spent = stan_build.build(program.code, gradients=True), 4_000_000 // (n * t), []
+    executable, steps, spent = stan_build.build(program.code, gradients=True), 2_000_000 // (n * t), []
     with TemporaryDirectory() as folder:
         program.write(Path(folder, "m.stan"))
         for count in (1, steps + 1):
@@ -81,8 +81,8 @@ def translation(text, rows, *, with_jags):
 def main():
     missed = False
     for style in ("idiomatic", "fast"):
-        base, code = gradient_seconds(style, 20, 50)
-        for what, shape in (("individuals", (200, 50)), ("length", (20, 500))):
+        base, code = gradient_seconds(style, 100, 50)
+        for what, shape in (("individuals", (1000, 50)), ("length", (100, 500))):
             seconds, other = gradient_seconds(style, *shape)
             missed |= seconds / base > MOST_GROWTH or other != code
             print(f"{style}: 10 times the {what} costs {seconds / base:.1f} times; same text: {other == code}")
