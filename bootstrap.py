@@ -47,6 +47,7 @@ def main() -> None:
     if not INSTALLED_FROM.exists() or INSTALLED_FROM.read_bytes() != project:
         print("Installing bugs2x and its libraries into .venv/ (a minute or two)", file=sys.stderr)
         subprocess.check_call([VENV_PYTHON, "-m", "pip", "install", "-q", "-e", ".[dev]"], cwd=ROOT)
+        subprocess.check_call([VENV_PYTHON, "-m", "compileall", "-q", "bugs2x"], cwd=ROOT)  # as a plain install does
         INSTALLED_FROM.write_bytes(project)
 
 

@@ -1,5 +1,6 @@
 """The command line: a thin layer over `api`. Results go to stdout, and everything else to stderr."""
 
+import gc
 import io
 import os
 import sys
@@ -259,6 +260,7 @@ def _show(result: object, doubts: Sequence[str]) -> None:
 
 
 def main() -> None:
+    gc.freeze()  # what has been imported stays, and going through it again takes a tenth of a small translation
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
