@@ -33,12 +33,12 @@ from bugs2x.language.algebra import (
     Loop,
     Over,
     Size,
-    bounds_of,
     calls_in,
     difference,
     free_counters,
     fresh_counters,
     names_in,
+    needed_loops,
     plus,
     position,
     refs_in,
@@ -420,16 +420,12 @@ class Lowering(Calls):
 
     def new_array(self, word: str, sizes: Sequence[Expr], *contents: Expr) -> tuple[tuple[Loop, ...], Over]:
         """A variable with one such array for each turn of the loops that the contents vary with."""
-        needed, loops = free_counters(*contents), list[Loop]()
-        for loop in reversed(self.loops):
-            if loop.counter in needed:
-                loops.insert(0, loop)
-                needed |= free_counters(*bounds_of([loop]))
+        loops = needed_loops(free_counters(*contents), self.loops)
         name = self.free_name(f"{self.subject}.{word.split(':')[0]}")
         self.variables[name] = Variable(name, tuple(Size(name, axis) for axis in range(len(loops) + len(sizes))))
         block = tuple(Loop(counter, ONE, size) for counter, size in zip(fresh_counters(*sizes), sizes))
         indices = tuple(position(Counter(loop.counter), loop.lower) for loop in (*loops, *block))
-        return tuple(loops), Over(block, Ref(name, indices))
+        return loops, Over(block, Ref(name, indices))
 
 
 def _needs_others(item: Assignment | Distributed) -> bool:

@@ -129,6 +129,16 @@ def free_counters(*exprs: Expr) -> set[str]:
     return found
 
 
+def needed_loops(counters: Iterable[str], loops: tuple[Loop, ...]) -> tuple[Loop, ...]:
+    """The loops of these counters, and those that their bounds depend on."""
+    needed, kept = set(counters), list[Loop]()
+    for loop in reversed(loops):
+        if loop.counter in needed:
+            kept.insert(0, loop)
+            needed |= free_counters(*bounds_of([loop]))
+    return tuple(kept)
+
+
 def fresh_counters(*exprs: Expr) -> Iterator[str]:
     """Names that occur nowhere in the expressions, free or bound."""
     taken = {expr.name for expr in walk(*exprs) if isinstance(expr, Counter)}

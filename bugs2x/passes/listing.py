@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -18,11 +17,11 @@ from bugs2x.language.algebra import (
     Counter,
     Loop,
     Over,
-    bounds_of,
     calls_in,
     free_counters,
     map_children,
     names_in,
+    needed_loops,
     position,
     refs_in,
 )
@@ -140,13 +139,3 @@ class Listing:
 
     def _place(self, loop: Loop, inner: tuple[Loop, ...]) -> Expr:
         return position(Counter(loop.counter), self._of(loop.lower, inner[: inner.index(loop)], exact=True))
-
-
-def needed_loops(counters: Collection[str], loops: tuple[Loop, ...]) -> tuple[Loop, ...]:
-    """The loops of these counters, and those that their bounds depend on."""
-    needed, kept = set(counters), list[Loop]()
-    for loop in reversed(loops):
-        if loop.counter in needed:
-            kept.insert(0, loop)
-            needed |= free_counters(*bounds_of([loop]))
-    return tuple(kept)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import chain, product
+from itertools import chain, pairwise, product
 
 import numpy as np
 import scipy
 
 from bugs2x.analysis.fingerprints import distinct
-from bugs2x.analysis.model import Array, Term
+from bugs2x.analysis.model import Array, Statement, Term
 from bugs2x.analysis.ranges import Ranges
 from bugs2x.errors import BadInput
 from bugs2x.language.algebra import ONE
@@ -195,9 +195,9 @@ class Solution:
         used = np.unique(weights.indices)
         ends = np.cumsum([0, *(len(kind.entries.rows) for kind in self.kinds)])
         chosen = first[used[1:] - 1]
-        return weights[:, used], [chosen[(chosen >= a) & (chosen < b)] - a for a, b in zip(ends, ends[1:])]  # noqa: RUF007
+        return weights[:, used], [chosen[(chosen >= a) & (chosen < b)] - a for a, b in pairwise(ends)]
 
 
-def _impossible(name: str, where: Term | object) -> BadInput:
+def _impossible(name: str, where: Statement) -> BadInput:
     message = f"the data are impossible, whatever the discrete nodes are: {stems([name])} has no positive density"
-    return BadInput(message, getattr(where, "span", None), "check the data against the model's zeros and bounds")
+    return BadInput(message, where.span, "check the data against the model's zeros and bounds")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import prod
 
 import numpy as np
@@ -37,7 +38,7 @@ class Cells:
 
     def scopes(self) -> list[tuple[int, ...]]:
         ends, scope = np.searchsorted(self.scope_rows, np.arange(len(self.first))).tolist(), self.scope.tolist()
-        return [tuple(scope[start:end]) for start, end in zip(ends, ends[1:])]  # noqa: RUF007
+        return [tuple(scope[start:end]) for start, end in pairwise(ends)]
 
 
 class States:

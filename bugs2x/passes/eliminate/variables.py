@@ -24,13 +24,13 @@ from bugs2x.language.algebra import (
     map_children,
     minus,
     names_in,
+    needed_loops,
     position,
     rewrite,
 )
 from bugs2x.language.formulas import formula
 from bugs2x.language.functions import REDUCTIONS
 from bugs2x.passes.eliminate.factors import Group, TooWide
-from bugs2x.passes.listing import needed_loops
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
 
 CELL = Counter("_cell")
