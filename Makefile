@@ -3,7 +3,7 @@ PYTHON ?= python3
 .PHONY: install demo test guide
 
 install:
-	@$(PYTHON) bootstrap.py
+	@$(PYTHON) bootstrap.py --dev
 
 demo: install
 	.venv/bin/bugs2x compare examples/coins/coins.bug

@@ -1,0 +1,156 @@
+"""Runs tasks on Dask, a few ahead of the workers, so that the client never holds more than a few."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from typing import Any
+from uuid import uuid4
+from warnings import catch_warnings, filterwarnings
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, Future, KilledWorker, LocalCluster, wait
+
+from bugs2x.batching import worker
+from bugs2x.batching.fit import Outcome, Task
+from bugs2x.engines.console import note
+from bugs2x.errors import BadInput, Unsupported
+from bugs2x.results.text import printable
+
+TASKS_FOR_EACH_THREAD, SPARE_TASKS = 2, 4
+"""The spare ones show an adaptive cluster that there is work."""
+SECONDS_BETWEEN_COUNTS = 2
+LOST = (OSError, CancelledError)
+
+
+def run_tasks(
+    tasks: Iterable[Task], count: int, keep: Callable[[Outcome], None], scheduler: Any, workers: int | None
+) -> None:
+    """`keep` is given each outcome as it arrives."""
+    threads = min(workers or CPU_COUNT, count)
+    cores = CPU_COUNT // threads if scheduler is None and workers is None else 1
+    with _client(scheduler, threads) as client, _Queue(client, cores, keep) as queue:
+        suspects = queue.run(iter(tasks))
+        # Dask blames all the tasks that a dying worker had, so each gets a turn alone.
+        for suspect in suspects:
+            for task in queue.run(iter([suspect])):
+                keep(Outcome(task.fit.failed(Unsupported("each worker that took this fit died"))))
+
+
+@contextmanager
+def _client(scheduler: Any, threads: int) -> Iterator[Client]:
+    with ExitStack() as stack:
+        if scheduler is None:
+            scheduler = stack.enter_context(_local_cluster(threads))
+        if not isinstance(scheduler, Client):
+            try:
+                scheduler = stack.enter_context(Client(scheduler, set_as_default=False))
+            except (ValueError, TypeError) as error:
+                advice = "write it as the scheduler prints it, such as tcp://head-node:8786"
+                raise BadInput(f"{scheduler} is not a scheduler's address: {error}", advice=advice) from None
+            except OSError as error:
+                raise Unsupported(f"cannot reach the scheduler: {error}", advice="check that it is running") from None
+        yield scheduler
+
+
+def _local_cluster(threads: int) -> LocalCluster:
+    """Whoever reaches a scheduler can run code on it, so it has keys of its own against the machine's other users."""
+    with dask.config.set({f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}):
+        return LocalCluster(
+            n_workers=1,
+            threads_per_worker=threads,
+            processes=False,  # the fitters are the processes, and unlike Dask's they do not run the user's script again
+            memory_limit=0,
+            host="127.0.0.1",
+            security=True,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            dashboard_address=None,
+            silence_logs=logging.CRITICAL,
+        )
+
+
+class _Queue:
+    def __init__(self, client: Client, cores: int, keep: Callable[[Outcome], None]) -> None:
+        self._client, self._cores, self._keep = client, cores, keep
+        self._batch = f"bugs2x-{uuid4().hex}"
+        self._running: dict[Future, Task] = {}
+        self._heard: set[str] = set()
+        self._is_starting = self._has_workers = True
+
+    def __enter__(self) -> _Queue:
+        self._client.subscribe_topic(self._batch, self._hear)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(*LOST):
+            if self._client.status == "running":
+                self._client.unsubscribe_topic(self._batch)
+                self._client.cancel(list(self._running))
+                self._client.run(worker.stop, self._batch, on_error="ignore")
+
+    def run(self, tasks: Iterator[Task]) -> list[Task]:
+        """Returns those that Dask has given up because their workers died."""
+        suspects = []
+        while True:
+            for task in islice(tasks, max(self._room(), 0)):
+                self._submit(task)
+            if not self._running:
+                return suspects
+            for future in self._finished():
+                task = self._running.pop(future)
+                if outcome := self._outcome(future, task):
+                    self._is_starting &= bool(outcome.fit.error)
+                    self._keep(outcome)
+                else:
+                    suspects.append(task)
+                future.release()
+
+    def _room(self) -> int:
+        with self._connected():
+            threads: int = sum(self._client.nthreads().values())
+        if self._has_workers and not threads:
+            note("Waiting for workers.")
+        self._has_workers = bool(threads)
+        return TASKS_FOR_EACH_THREAD * threads + SPARE_TASKS - len(self._running)
+
+    def _submit(self, task: Task) -> None:
+        with self._connected(), catch_warnings():
+            filterwarnings("ignore", "Sending large graph")  # scattered data would be lost with their worker
+            future = self._client.submit(worker.fit, task, self._batch, self._cores, self._is_starting, pure=False)
+        self._running[future] = task
+
+    def _finished(self) -> set[Future]:
+        with self._connected(), self._client.as_current(), suppress(TimeoutError):
+            return set(wait(list(self._running), SECONDS_BETWEEN_COUNTS, "FIRST_COMPLETED").done)
+        return set()
+
+    def _outcome(self, future: Future, task: Task) -> Outcome | None:
+        with self._connected():
+            if (error := future.exception()) is None:
+                outcome: Outcome = future.result()
+                return outcome
+        if isinstance(error, KilledWorker):
+            return None
+        advice = (
+            "the scheduler and the workers need the same bugs2x as this machine, and room in their temporary folder"
+        )
+        return Outcome(task.fit.failed(Unsupported(f"the cluster could not run the fit: {error}", advice=advice)))
+
+    def _hear(self, event: tuple[float, str]) -> None:
+        """The notes of the first fits say what is being installed or built. Those of the rest would be a flood."""
+        if self._is_starting and event[1] not in self._heard:
+            self._heard.add(event[1])
+            note(printable(event[1]))
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, LOST):
+                raise
+            raise Unsupported("the scheduler has gone", advice="the same command goes on from here") from None
