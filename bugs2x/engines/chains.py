@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,20 +12,15 @@ import numpy as np
 
 from bugs2x.analysis.jumps import Jump
 from bugs2x.analysis.model import Array
-from bugs2x.engines import tuning as lessons
 from bugs2x.engines.continuity import first_jump
 from bugs2x.engines.generation import Generator
 from bugs2x.engines.initial import Point, Starts
 from bugs2x.engines.job import Job, Stopwatch
-from bugs2x.engines.sampler import Effort, Learnt, Sampled, Sampler, sampler_for
-from bugs2x.engines.tuning import NEGLIGIBLE, Tuning
+from bugs2x.engines.sampler import Effort, Learnt, Sampled, Sampler, Watcher, sampler_for
+from bugs2x.engines.tuning import Tuning
 from bugs2x.passes import density_only, prepare
 from bugs2x.passes.staging import Staged
 
-PILOT_SHARES = (0.03, 0.06, 0.14)
-"""Of the warm-up. Each pilot has the metric that the one before has learnt, and so costs less for each draw."""
-SHORTEST_WARMUP_FOR_PILOTS, MOST_TUNINGS = 500, 8
-POINTS_CHECKED = 8
 DIRECT = "numpy"
 """The engine of a model that needs no sampler."""
 
@@ -70,18 +65,6 @@ class Setup:
     def heights(self, points: list[Point]) -> Array:
         return np.array([self.starts.state(point).log_density() for point in points])
 
-    def enough_points(self, points: list[Point], margin: float = 1) -> Tuning:
-        """The tuning at which doubling a quadrature's points changes nothing there; empty if it is this one."""
-        setup, changes = self, Tuning()
-        while setup.model.integrated:
-            finer = setup.retuned(doubled := lessons.doubled_points(setup.model))
-            if finer.staged.parameters != self.staged.parameters:
-                return doubled
-            if np.abs(finer.heights(points) - setup.heights(points)).max() <= NEGLIGIBLE / margin:
-                break
-            setup, changes = finer, doubled
-        return changes
-
 
 @dataclass(frozen=True)
 class Chains:
@@ -91,8 +74,8 @@ class Chains:
     """Runs only while programs are made."""
     learnt: Learnt = field(default_factory=dict)
     acceptance: float = Effort.acceptance
-    stretches: int = 0
-    """So far. Each has a seed of its own."""
+    iterations: int = 0
+    """So far. They give each stretch a seed of its own."""
 
     @classmethod
     def started(cls, setup: Setup, building: Stopwatch) -> Chains:
@@ -112,29 +95,43 @@ class Chains:
             setup = Setup(replace(job, style=kept["style"]), engine, arrays(kept["tuning"]))
             setup.build()
         points = list(map(arrays, kept["points"]))
-        return cls(setup, points, building, arrays(kept["learnt"]), kept["acceptance"], kept["stretches"])
+        return cls(setup, points, building, arrays(kept["learnt"]), kept["acceptance"], kept["iterations"])
 
     @property
     def state(self) -> str:
-        kept = {name: getattr(self, name) for name in ("points", "learnt", "acceptance", "stretches")}
+        kept = {name: getattr(self, name) for name in ("points", "learnt", "acceptance", "iterations")}
         return json.dumps(
             kept | {"tuning": self.setup.tuning, "style": self.setup.job.style}, default=lambda a: a.tolist()
         )
 
-    def advanced(self, draws: int, warmup: int, *, is_pilot: bool = False) -> tuple[Chains, Sampled]:
+    def advanced(
+        self,
+        draws: int,
+        warmup: int,
+        *,
+        is_pilot: bool = False,
+        report: Callable[[Chains, Sampled], None] | None = None,
+    ) -> tuple[Chains, Sampled]:
+        """`report` is given what would be returned if the run ended there, as often as the job saves."""
         setup, job = self.setup, self.setup.job
-        seed = int(np.random.default_rng([job.seed, self.stretches]).integers(2**31 - 1))
-        thin, slices = 1 if is_pilot else job.thin, bool(setup.jump)
-        effort = Effort(draws, warmup, thin, seed, job.cores, self.acceptance, self.learnt, is_pilot, slices)
-        sampled = setup.sampler.sample(self.points, effort) if setup.sampler else Sampled({}, None)
-        if sampled.outputs is None and (not is_pilot or setup.model.effects or setup.model.windows):
-            generator = setup.probes if is_pilot else setup.outputs
-            sampled = replace(sampled, outputs=generator(sampled.parameters, len(self.points), draws, seed))
-        points = [
-            {name: values[chain, -1] for name, values in sampled.parameters.items()}
-            for chain in range(len(self.points))
-        ]
-        return replace(self, points=points, learnt=sampled.learnt, stretches=self.stretches + 1), sampled
+        seed = int(np.random.default_rng([job.seed, self.iterations]).integers(2**31 - 1))
+        thin = 1 if is_pilot else job.thin
+
+        def after(sampled: Sampled) -> tuple[Chains, Sampled]:
+            n_chains, n_draws = len(self.points), sampled.length or draws
+            if sampled.outputs is None and (not is_pilot or setup.model.effects or setup.model.windows):
+                generator = setup.probes if is_pilot else setup.outputs
+                sampled = replace(sampled, outputs=generator(sampled.parameters, n_chains, n_draws, seed))
+            points = [{name: values[n, -1] for name, values in sampled.parameters.items()} for n in range(n_chains)]
+            iterations = self.iterations + warmup + n_draws * thin
+            return replace(self, points=points, learnt=sampled.learnt, iterations=iterations), sampled
+
+        effort = Effort(draws, warmup, thin, seed, job.cores, self.acceptance, self.learnt, is_pilot)
+        if report:
+            # Chains that wait for a core would have nothing to save.
+            watcher = Watcher(job.save_every, lambda sampled: report(*after(sampled)))
+            effort = replace(effort, cores=len(self.points), watcher=watcher)
+        return after(setup.sampler.sample(self.points, effort) if setup.sampler else Sampled({}, None))
 
     def retuned(self, changes: Tuning, sampled: Sampled) -> Chains:
         """At the same values of the user's nodes."""
@@ -147,68 +144,3 @@ class Chains:
             points = [setup.starts.nearest(hint) for hint in hints]
         is_same_space = not setup.model.effects and setup.staged.parameters == self.setup.staged.parameters
         return replace(self, setup=setup, points=points, learnt=self.learnt if is_same_space else {})
-
-    def warmed(self, iterations: int) -> tuple[Chains, int]:
-        """Pilot runs, from which the model and the sampler are tuned. Also the iterations that are left."""
-        chains, sampler, spent = self, self.setup.sampler, 0
-        if (
-            iterations < SHORTEST_WARMUP_FOR_PILOTS
-            or not sampler
-            or not sampler.parameters
-            or self.setup.job.style != "fast"
-        ):
-            return self, iterations
-        lengths = [int(share * iterations) for share in (PILOT_SHARES if sampler.keeps_metric else [sum(PILOT_SHARES)])]
-        is_tuned = not (self.setup.model.effects or self.setup.model.windows or self.setup.model.integrated)
-        for _ in range(MOST_TUNINGS):
-            if is_tuned and not sampler.keeps_metric:
-                break
-            # A dense metric needs more draws than it has dimensions.
-            size = sum(values.size for values in chains.points[0].values())
-            last = max(lengths[-1], min(3 * size // len(chains.points), iterations // 3)) if is_tuned else lengths[-1]
-            for length in [*lengths[:-1], last][2 * ("inv_metric" in chains.learnt) :]:
-                warmup = length // (4 if sampler.keeps_metric else 2)
-                chains, sampled = chains.advanced(length - warmup, warmup, is_pilot=True)
-                spent += length
-            if is_tuned:
-                break
-            model, probes = chains.setup.model, sampled.outputs or {}
-            changes = lessons.centring(model, probes) | lessons.fitted_windows(model, probes, wider=False)
-            with self.building.running():
-                finer = chains.setup.enough_points(chains.points, margin=100)
-            changes |= finer
-            chains = chains.retuned(changes, sampled) if changes else chains
-            is_tuned = (
-                chains.setup.staged.parameters == list(sampled.parameters)
-                and lessons.closeness(model, probes).max() < 1
-            )
-        return chains, max(iterations - spent, iterations // 4)
-
-    def corrections(self, sampled: Sampled) -> tuple[Tuning, str]:
-        """If a window or a quadrature is not exact enough at the draws: the tuning that mends it, and the doubt."""
-        setup, model, values = self.setup, self.setup.model, sampled.outputs or {}
-        if not model.windows and not model.integrated:
-            return {}, ""
-        flat = {name: np.concatenate(drawn) for name, drawn in sampled.parameters.items()}
-        total = len(next(iter(flat.values()), [0]))
-        nearness = (
-            np.broadcast_to(lessons.closeness(model, values), total) if flat else lessons.closeness(model, values)
-        )
-        # The draws that come nearest to the edges stand for themselves, and evenly spaced ones for the rest.
-        chosen = [*np.argsort(nearness)[-POINTS_CHECKED:], *np.linspace(0, total - 1, POINTS_CHECKED).astype(int)]
-        points = [{name: drawn[n] for name, drawn in flat.items()} for n in chosen]
-        with self.building.running():
-            if finer := setup.enough_points(points):
-                return finer, f"The quadrature over {', '.join(model.integrated)} is too rough."
-            narrower = setup.retuned(lessons.without_edges(model)) if model.windows and nearness.max() < 1 else None
-        if not model.windows:
-            return {}, ""
-        mass = float(np.mean(nearness >= 1))
-        if narrower:
-            edges = -np.expm1(narrower.heights(points) - setup.heights(points))
-            mass = edges[:-POINTS_CHECKED].sum() / total + edges[-POINTS_CHECKED:].mean()
-        if mass < NEGLIGIBLE:
-            return {}, ""
-        names = ", ".join(name.removesuffix(".full") for name in model.windows)
-        doubt = f"The sum over {names} is cut off where {mass:.1g} of the mass lies, and cannot be made wider."
-        return lessons.fitted_windows(model, values, wider=True), doubt

@@ -9,7 +9,7 @@ from dataclasses import replace
 from bugs2x.engines.chains import DIRECT, Setup
 from bugs2x.engines.console import note
 from bugs2x.engines.job import Job
-from bugs2x.engines.running import GOAL_ESS, Attempt, run_program
+from bugs2x.engines.running import GOAL_ESS, Attempt, Deadline, run_program
 from bugs2x.errors import Source, Unsupported
 
 TITLES = {"stan": "Stan", "pymc": "PyMC", "jags": "JAGS", DIRECT: "NumPy"}
@@ -30,21 +30,21 @@ def run_on(engine: str, job: Job, source: Source) -> Attempt:
         return run_openbugs_job(job, source)
     if engine != "auto":
         return run_program(job, engine)
-    refusals: list[Unsupported] = []
+    refusals, deadline = list[Unsupported](), Deadline(job)
     for candidate, why, setup in _candidates(job, refusals):
         note(f"Running on {TITLES[candidate]}, as {why}.")
         try:
             if candidate == "jags":
                 return run_on(candidate, job, source)
-            attempt = run_program(job, candidate, setup, patience=SECONDS_FOR_EACH_TRY)
+            attempt = run_program(job, candidate, setup, Deadline(job, SECONDS_FOR_EACH_TRY))
         except Unsupported as refusal:
             refusals.append(refusal)
         else:
-            return _second_opinion(attempt, job, source)
+            return _second_opinion(attempt, job, source, deadline)
     raise refusals[0]
 
 
-def _second_opinion(attempt: Attempt, job: Job, source: Source) -> Attempt:
+def _second_opinion(attempt: Attempt, job: Job, source: Source, deadline: Deadline) -> Attempt:
     """Funnels and heavy tails that defeat NUTS may not trouble JAGS. Separate modes would only be hidden by it."""
     draws, doubts = attempt.draws, attempt.diagnostics.doubts
     if job.draws or job.max_time or not draws.state or attempt.diagnostics.are_apart:
@@ -52,15 +52,13 @@ def _second_opinion(attempt: Attempt, job: Job, source: Source) -> Attempt:
     if doubts and draws.divergent is not None and draws.seconds < 10 * SECONDS_FOR_EACH_TRY:
         note(f"These draws are in doubt, so trying JAGS. {doubts[0]}")
         with suppress(Unsupported):
-            other = run_on("jags", replace(job, max_time=SECONDS_FOR_EACH_TRY), source)
+            other = run_on("jags", replace(job, max_time=SECONDS_FOR_EACH_TRY, save=None), source)
             if not other.diagnostics.doubts and other.diagnostics.min_ess > min(GOAL_ESS, attempt.diagnostics.min_ess):
                 return other
         note(f"JAGS did no better; going on with {TITLES[draws.engine]}.")
-    return (
-        attempt
-        if attempt.has_converged or draws.divergent is None
-        else run_on(draws.engine, replace(job, earlier=draws), source)
-    )
+    if attempt.has_converged or draws.divergent is None or deadline.left < SECONDS_FOR_EACH_TRY / 2:
+        return attempt
+    return run_program(replace(job, earlier=draws), draws.engine, deadline=deadline)
 
 
 def _candidates(job: Job, refusals: list[Unsupported]) -> Iterator[tuple[str, str, Setup | None]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -32,15 +32,21 @@ class Job:
     style: Style = "fast"
     max_time: float | None = None
     """Seconds after which no more draws are added."""
+    most_draws: int = 200_000
+    """In each chain, past which none are added."""
     earlier: Draws | None = None
     """A run of the same model and monitors, which this one continues with no new warm-up."""
+    save: Callable[[Draws], None] | None = None
+    """Is given all the draws so far, in a state that can be continued, while the chains run."""
+    save_every: float = 120
+    """Seconds."""
 
     def hints_for(self, chain: int) -> Mapping[str, Array]:
         return self.hints[chain % len(self.hints)] if self.hints else {}
 
     @property
     def cores(self) -> int:
-        return min(self.chains, os.cpu_count() or 1)
+        return min(self.chains, int(os.environ.get("BUGS2X_CORES") or os.cpu_count() or 1))
 
 
 def _now() -> tuple[float, float]:

@@ -5,18 +5,15 @@ from __future__ import annotations
 import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import nutpie
 import pymc as pm
 import pytensor
-import xarray as xr
 from pytensor.graph.replace import clone_replace
 
 from bugs2x.analysis.model import Array
@@ -92,17 +89,31 @@ class PyMC(Sampler):
         if not self.parameters:
             return Sampled({}, self.generate(starts, effort.draws, effort.seed))
         # Neither sampler can be handed what an earlier run has learnt, so a later one tunes again.
-        tune, kept = effort.warmup or RETUNING, slice(effort.thin - 1, None, effort.thin)
         with _quietly():
-            trace = (self._by_steps if self._compiled is None else self._nuts)(starts, effort, tune)
-        draws = {name: trace.posterior[self.program.names[name]].values[:, kept] for name in self.parameters}
-        diverging = trace.sample_stats.get("diverging")
-        return Sampled(draws, None, None if diverging is None or diverging.ndim > 2 else diverging.values[:, kept])
+            return (self._by_steps if self._compiled is None else self._nuts)(starts, effort, effort.warmup or RETUNING)
 
-    def _nuts(self, starts: Sequence[Point], effort: Effort, tune: int) -> Any:
+    def _sampled(self, traces: Sequence[Any], thin: int) -> Sampled | None:
+        """As many draws as all the traces have."""
+        length = min(trace["posterior"].sizes.get("draw", 0) if "posterior" in trace else 0 for trace in traces)
+        if length < thin:
+            return None
+
+        def kept(group: str, name: str) -> Array:
+            return np.concatenate([trace[group][name].values[:, thin - 1 : length : thin] for trace in traces])
+
+        diverging = kept("sample_stats", "diverging") if "diverging" in traces[0]["sample_stats"] else None
+        draws = {name: kept("posterior", self.program.names[name]) for name in self.parameters}
+        return Sampled(draws, None, None if diverging is None or diverging.ndim > 2 else diverging)
+
+    def _nuts(self, starts: Sequence[Point], effort: Effort, tune: int) -> Sampled:
         flat = [np.concatenate([np.ravel(values) for values in self._unconstrain(start)]) for start in starts]
+        running, traces = list[Any](), list[Any]()
 
-        def chain(n: int) -> Any:
+        def so_far() -> Sampled | None:
+            return self._sampled([*traces, *(chain.inspect() for chain in running)], effort.thin)
+
+        # One call for each chain, as nutpie does not say which chain a start is for.
+        def launch(n: int) -> Any:
             return nutpie.sample(
                 replace(self._compiled, initial_point_func=lambda _: flat[n].copy()),
                 draws=effort.draws * effort.thin,
@@ -114,23 +125,35 @@ class PyMC(Sampler):
                 save_warmup=False,
                 progress_bar=False,
                 progress_callback=lambda chains: update(n, chains[0].finished_draws),
+                blocking=False,
             )
 
-        # One call for each chain, as nutpie does not say which chain a start is for.
-        with (
-            chain_progress("PyMC", len(starts), tune + effort.draws * effort.thin) as update,
-            ThreadPoolExecutor(effort.cores) as pool,
-        ):
-            traces = list(pool.map(chain, range(len(starts))))
-        groups = {
-            name: xr.concat([trace[name].to_dataset() for trace in traces], "chain")
-            for name in ("posterior", "sample_stats")
-        }
-        return SimpleNamespace(**groups)
+        with chain_progress("PyMC", len(starts), tune + effort.draws * effort.thin) as update:
+            try:
+                for done in range(len(starts)):
+                    running.extend(map(launch, range(done + len(running), min(done + effort.cores, len(starts)))))
+                    traces.append(effort.awaited(running[0].wait, so_far))
+                    del running[0]
+            finally:
+                for chain in running:
+                    with suppress(RuntimeError, ValueError):  # the one that has failed
+                        chain.cancel()
+        sampled = so_far()
+        assert sampled
+        return sampled
 
-    def _by_steps(self, starts: Sequence[Point], effort: Effort, tune: int) -> Any:
+    def _by_steps(self, starts: Sequence[Point], effort: Effort, tune: int) -> Sampled:
         kinds = {rv.name: rv.dtype for rv in self._model.free_RVs}
-        return pm.sample(
+        taken = [0] * len(starts)
+
+        def check(draw: Any = None, **_: Any) -> None:
+            """PyMC catches an interrupt, and goes on to the next chain."""
+            if any(count < tune + effort.draws * effort.thin for count in taken[: draw.chain if draw else None]):
+                raise KeyboardInterrupt
+            if draw:
+                taken[draw.chain] += 1
+
+        trace = pm.sample(
             effort.draws * effort.thin,
             tune=tune,
             chains=len(starts),
@@ -142,8 +165,13 @@ class PyMC(Sampler):
             random_seed=effort.seed,
             progressbar=console.is_terminal,
             compute_convergence_checks=False,
+            callback=check,
             model=self._model,
         )
+        check()
+        sampled = self._sampled([trace], effort.thin)
+        assert sampled
+        return sampled
 
     def generate(self, points: Sequence[Point], n_draws: int, seed: int) -> dict[str, Array]:
         held = {name: np.stack([np.stack([point[name]] * n_draws) for point in points]) for name in self.parameters}

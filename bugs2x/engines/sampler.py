@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from bugs2x.analysis.model import Array
@@ -13,6 +13,14 @@ from bugs2x.targets.program import Program
 
 Learnt = dict[str, Array]
 """What a sampler keeps from its warm-up, in its own terms."""
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """Wants to see the draws so far at intervals. Looking leaves the chains as they are, so a seed has one result."""
+
+    seconds: float
+    see: Callable[[Sampled], None]
 
 
 @dataclass(frozen=True)
@@ -26,8 +34,17 @@ class Effort:
     learnt: Learnt = field(default_factory=dict)
     is_pilot: bool = False
     """The draws serve only to learn from."""
-    slices: bool = False
-    """The density jumps."""
+    watcher: Watcher | None = None
+
+    def awaited[T](self, wait: Callable[..., T], so_far: Callable[[], Sampled | None]) -> T:
+        """The result of `wait`, which takes a timeout. Meanwhile the watcher sees the draws."""
+        while self.watcher:
+            try:
+                return wait(timeout=self.watcher.seconds)
+            except TimeoutError:
+                if sampled := so_far():
+                    self.watcher.see(sampled)
+        return wait()
 
 
 @dataclass(frozen=True)
@@ -39,6 +56,11 @@ class Sampled:
     """By BUGS name, where the engine computes them itself."""
     divergent: Array | None = None
     learnt: Learnt = field(default_factory=dict)
+
+    @property
+    def length(self) -> int:
+        """Of each chain; 0 where there are no parameters."""
+        return next((int(values.shape[1]) for values in self.parameters.values()), 0)
 
 
 class Sampler(ABC):

@@ -10,7 +10,6 @@ from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.model import Array, Model
 
 Tuning = dict[str, Array]
-NEGLIGIBLE = 1e-6
 
 
 def centring(model: Model, probes: Mapping[str, Array]) -> Tuning:

@@ -88,6 +88,13 @@ LEFT_OUT: dict[Style, set[Pass]] = {
 }
 
 
+def passes_for(target: str, style: Style, *, tuned: bool, verifiable: bool) -> list[Pass]:
+    variants: dict[Pass, Pass] = {eliminate: partial(eliminate, merges=style == "fast", may_sample=target == "pymc")}
+    variants |= {declare_bounds: declare_fixed_bounds} if target == "pymc" else {}
+    skipped = LEFT_OUT[style] | ({quadrature} if verifiable else {witnessed}) | (set() if tuned else NEED_A_RUN)
+    return [variants.get(rewrite, rewrite) for rewrite in PASSES if rewrite not in skipped]
+
+
 def prepare(
     model: Model,
     target: str,
@@ -97,15 +104,9 @@ def prepare(
     tuning: Mapping[str, Array] | None = None,
     verifiable: bool = False,
 ) -> Staged:
-    variants: dict[Pass, Pass] = {eliminate: partial(eliminate, merges=style == "fast", may_sample=target == "pymc")}
-    variants |= {declare_bounds: declare_fixed_bounds} if target == "pymc" else {}
-    skipped = (
-        LEFT_OUT[style] | ({quadrature} if verifiable else {witnessed}) | (NEED_A_RUN if tuning is None else set())
-    )
     model = replace(model, outputs={name: name for name in outputs}, tuning=tuning)
-    for rewrite in PASSES:
-        if rewrite not in skipped:
-            model = variants.get(rewrite, rewrite)(model)
+    for rewrite in passes_for(target, style, tuned=tuning is not None, verifiable=verifiable):
+        model = rewrite(model)
     return stage(model)
 
 

@@ -1,10 +1,14 @@
 """What a run does by itself: choosing an engine, going on, stopping, and saying what it doubts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from models import EXAMPLES, model_text
+from models import EXAMPLES, analysed, model_text
 
 import bugs2x
+from bugs2x.engines.job import Job
+from bugs2x.engines.running import run_program
 
 SEEDS = {"model": EXAMPLES / "seeds" / "seeds.bug", "data": EXAMPLES / "seeds" / "seeds.data.txt", "seed": 1}
 STEP = model_text("a ~ dnorm(0, 1)\nfor (i in 1:6) { y[i] ~ dnorm(2 * step(x[i] - a), 1) }")
@@ -47,3 +51,15 @@ def test_modes_that_summing_out_makes_get_their_true_shares():
     text = model_text("k ~ dcat(c(1, 3))\nm ~ dt(0, 1.0E-6, 3)\ny ~ dnorm(m + 8 * (2 * k - 3), 25)")
     result = bugs2x.run(text, data={"y": 0}, inits=[{"m": 8}, {"m": -8}], engine="stan", monitor="k", seed=1)
     assert (result["k"] == 2).mean() == pytest.approx(0.75, abs=0.02)
+
+
+@pytest.mark.parametrize("engine", ["stan", "pymc"])
+def test_what_is_saved_on_the_way_is_the_start_of_the_result_and_can_be_continued(engine):
+    model, saved = analysed("m ~ dt(0, 1, 3)\ny ~ dlogis(m, 1)", {"y": 1}), []
+    job = Job(model, {"m": None}, chains=2, draws=30_000, seed=1, save=saved.append, save_every=0.05)
+    whole = run_program(job, engine).draws.values["m"]
+    part = saved[0].values["m"]
+    assert 0 < part.shape[1] < 30_000
+    assert (part == whole[:, : part.shape[1]]).all()
+    longer = run_program(replace(job, draws=100, save=None, earlier=saved[0]), engine).draws.values["m"]
+    assert longer.shape == (2, part.shape[1] + 100)
