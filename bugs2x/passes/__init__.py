@@ -20,10 +20,12 @@ from bugs2x.passes.eliminate import eliminate
 from bugs2x.passes.hoist import hoist
 from bugs2x.passes.links import links
 from bugs2x.passes.merge import merge
+from bugs2x.passes.mixed import mixed
 from bugs2x.passes.ordering import ordering
 from bugs2x.passes.parameters import declare_bounds, declare_fixed_bounds, join_parameters, own_variables, untie
 from bugs2x.passes.prune import prune
 from bugs2x.passes.quadrature import quadrature
+from bugs2x.passes.regression import regression
 from bugs2x.passes.rejection import rejection
 from bugs2x.passes.scales import scales
 from bugs2x.passes.staging import Staged, stage
@@ -43,7 +45,9 @@ def vectorise(model: Model) -> Model:
 def witnessed(model: Model) -> Model:
     """The random choices that the passes make become outputs, so that their probabilities can be checked."""
     read = {name for term in model.corrections for name in term.names_read} - set(model.outputs.values())
-    hidden = [name for name in sorted(read) if any(map(is_simulation, model.writers[name]))]
+    simulations = list(filter(is_simulation, model.statements))
+    drawn = {*simulations, *Graph.of(model).below(simulations)}
+    hidden = [name for name in sorted(read) if drawn.intersection(model.writers[name])]
     return replace(model, outputs=model.outputs | {name: name for name in hidden})
 
 
@@ -57,7 +61,9 @@ PASSES: tuple[Pass, ...] = (
     dirichlet,
     guard_products,
     thinning,
+    mixed,
     collapse,
+    regression,
     scales,
     links,
     bounds,
@@ -81,9 +87,10 @@ PASSES: tuple[Pass, ...] = (
 )
 NEED_A_RUN: set[Pass] = {quadrature, partial_centring}
 """Those that a run has to tune or to check."""
+FAST: set[Pass] = {mixed, collapse, regression, merge, *NEED_A_RUN}
 LEFT_OUT: dict[Style, set[Pass]] = {
-    "literal": {scales, links, centring, vectorise, collapse, merge, *NEED_A_RUN},
-    "idiomatic": {collapse, merge, *NEED_A_RUN},
+    "literal": {scales, links, centring, vectorise, *FAST},
+    "idiomatic": FAST,
     "fast": set(),
 }
 

@@ -88,6 +88,13 @@ def collapse(model: Model) -> Model:
     return model
 
 
+def evidence_for(model: Model, graph: Graph, draw: Draw) -> list[Statement]:
+    """The densities that read it, directly or through logical nodes."""
+    cone = graph.below([draw], lambda statement: isinstance(statement, Define))
+    stochastic = [s for s in model.statements if s in cone and not isinstance(s, Define)]
+    return [s for s in stochastic if not (isinstance(s, Draw) and s.role is Role.SIMULATED)]
+
+
 def _prior(law: Law) -> Law:
     if law.name not in _SPECIAL_CASES or (law.name == "dunif" and law.args != (ZERO, ONE)):
         return law
@@ -98,8 +105,7 @@ def _prior(law: Law) -> Law:
 def _collapsed(model: Model, draw: Draw) -> Model | None:
     prior, graph = _prior(draw.law), Graph.of(model)
     cone = graph.below([draw], lambda statement: isinstance(statement, Define))
-    evidence = [s for s in model.statements if s in cone and not isinstance(s, Define)]
-    children = [s for s in evidence if not (isinstance(s, Draw) and s.role is Role.SIMULATED)]
+    children = evidence_for(model, graph, draw)
     if prior.name not in FAMILIES or not children or model.variables[draw.name].starts_from:
         return None
     family, ranges, random, found = FAMILIES[prior.name], Ranges(model), graph.random(), {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -55,24 +56,30 @@ class Lister:
         """The logical nodes that it reads are written out, where that saves computing rows that nothing needs."""
         facts = facts_of(self.scratch)
 
-        def is_larger(relation: Relation) -> bool:
+        def is_larger(define: Define) -> bool:
+            return frame is not None and facts.domain(define).size >= max(frame.size, 2)
+
+        return Listing(self, self.written_out(expr, loops, is_larger), frame)
+
+    def written_out(self, expr: Expr, loops: tuple[Loop, ...], wanted: Callable[[Define], bool]) -> Expr:
+        """With the definitions of those wanted random nodes that can be put in."""
+        kept: set[str] = set()
+
+        def is_put_in(relation: Relation) -> bool:
             return (
-                frame is not None
-                and isinstance(relation, Define)
+                isinstance(relation, Define)
                 and relation in self.random
+                and relation.name not in kept
                 and not relation.adds
                 and not any(call.name in FUNCTIONALS for call in calls_in(relation.value))
-                and facts.domain(relation).size >= max(frame.size, 2)
+                and wanted(relation)
             )
 
-        kept: set[str] = set()
         while True:
             try:
-                written_out = inlined(self.scratch, expr, loops, lambda r: r.name not in kept and is_larger(r))
+                return inlined(self.scratch, expr, loops, is_put_in)
             except NotInlinable as failure:
                 kept.add(failure.name)
-            else:
-                return Listing(self, written_out, frame)
 
 
 class Listing:

@@ -52,13 +52,17 @@ class Pieces:
         return sum(len(distinct(*entries.keys)[0]) for entries in self.entries)
 
 
+def numbered_rows(frame: Frame) -> Frame:
+    return Frame(frame.size, frame.columns | {"_entry": np.arange(frame.size)})
+
+
 def pieces_of(value: Expr, frame: Frame, lister: Lister, ranges: Ranges, prints: Sequence[Evaluator]) -> Pieces:
     """A row's value is its constant, which may be -inf or out of range, plus its entries."""
-    frame = Frame(frame.size, frame.columns | {"_entry": np.arange(frame.size)})
-    whole = _evaluated([Part(value)], frame, prints)
-    if not whole.entries or (parts := list(_parts(value, lister, ranges))) == [Part(value)]:
+    frame = numbered_rows(frame)
+    whole = evaluated([Part(value)], frame, prints)
+    if not whole.entries or (parts := list(parts_of(value, lister, ranges))) == [Part(value)]:
         return whole
-    split = _evaluated(parts, whole.entries[0].frame, prints, frame.size)
+    split = evaluated(parts, whole.entries[0].frame, prints, frame.size)
     is_finite = all(np.isfinite(values).all() for values in (split.constants, *(e.weights for e in split.entries)))
     # A piece is cheaper than a whole density, and can be vectorised.
     if is_finite and split.count <= 1.5 * whole.count + 2:
@@ -68,7 +72,7 @@ def pieces_of(value: Expr, frame: Frame, lister: Lister, ranges: Ranges, prints:
     return whole
 
 
-def _evaluated(parts: Sequence[Part], frame: Frame, prints: Sequence[Evaluator], size: int = 0) -> Pieces:
+def evaluated(parts: Sequence[Part], frame: Frame, prints: Sequence[Evaluator], size: int = 0) -> Pieces:
     constants, found = np.zeros(size or frame.size), []
     for part in parts:
         cells = prints[0].expanded(frame, part.loops)
@@ -84,9 +88,9 @@ def _evaluated(parts: Sequence[Part], frame: Frame, prints: Sequence[Evaluator],
     return Pieces(constants, found)
 
 
-def _parts(expr: Expr, lister: Lister, ranges: Ranges) -> Iterator[Part]:
+def parts_of(expr: Expr, lister: Lister, ranges: Ranges) -> Iterator[Part]:
     def scaled(inner: Expr, text: str, by: Expr = ONE) -> Iterator[Part]:
-        return (replace(p, weight=formula(text, w=p.weight, by=by)) for p in _parts(inner, lister, ranges))
+        return (replace(p, weight=formula(text, w=p.weight, by=by)) for p in parts_of(inner, lister, ranges))
 
     is_fixed = lister.is_fixed
     match expr:
@@ -98,22 +102,29 @@ def _parts(expr: Expr, lister: Lister, ranges: Ranges) -> Iterator[Part]:
             yield from scaled(a, "-w")
         case Call("*" | "times", (a, b)) if is_fixed(a) or is_fixed(b):
             yield from scaled(b, "w * by", a) if is_fixed(a) else scaled(a, "w * by", b)
+        case Call("*" | "times" as name, (a, b)) if (x := _only(a, lister, ranges)) and (y := _only(b, lister, ranges)):
+            yield Part(Call(name, (x.piece, y.piece)), formula("v * w", v=x.weight, w=y.weight))
         case Call("/", (a, b)) if is_fixed(b):
             yield from scaled(a, "w / by", b)
         case Call("xlogy", (a, b)) if (is_fixed(a) or is_fixed(b)) and ranges.holds(Call(">=", (b, ZERO))):
-            yield from _parts(Call("*", (a, Call("log", (b,)))), lister, ranges)
+            yield from parts_of(Call("*", (a, Call("log", (b,)))), lister, ranges)
         case Call("log", (Call("-", (Number(1), a)),)):
             yield Part(Call("log1m", (a,)))
         case Call("sum", (Over((loop,), body),)):
             own = replace(loop, counter=f"_p{next(fresh_counters(expr))}{loop.counter}")
-            inner = _parts(substitute(body, {loop.counter: Counter(own.counter)}), lister, ranges)
+            inner = parts_of(substitute(body, {loop.counter: Counter(own.counter)}), lister, ranges)
             yield from (replace(part, loops=(own, *part.loops)) for part in inner)
         case Call() if (found := split_call(expr)) and found[1] in ("logpdf", "logsafe"):
             # Rows that the data alone make impossible have been taken out.
             law, _, (x,) = found
             if all(is_fixed(condition) or ranges.holds(condition) for condition in law.validity(x)):
-                yield from _parts(law.formula(law.distribution.logpdf, x=x), lister, ranges)
+                yield from parts_of(law.formula(law.distribution.logpdf, x=x), lister, ranges)
             else:
                 yield Part(expr)
         case _:
             yield Part(expr)
+
+
+def _only(expr: Expr, lister: Lister, ranges: Ranges) -> Part | None:
+    first, *others = parts_of(expr, lister, ranges)
+    return None if others or first.loops else first
