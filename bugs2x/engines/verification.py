@@ -12,7 +12,7 @@ from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.model import Array, Define, Draw, Model, Role, Term, element_name
 from bugs2x.analysis.oracle import Oracle, Reference
 from bugs2x.engines.initial import Starts
-from bugs2x.engines.sampler import sampler_for
+from bugs2x.engines.sampler import Sampler, sampler_for
 from bugs2x.language.algebra import ONE, minus, rename
 from bugs2x.passes import Style, prepare
 from bugs2x.passes.staging import Stage, Staged
@@ -39,18 +39,28 @@ class Verification:
 
 
 def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
-    nodes = [name for name, writers in model.writers.items() if writers]
-    staged = prepare(model, target, style, nodes, tuning={}, verifiable=True)
-    reference, rng = Reference(model), np.random.default_rng(seed)
-    starts, sampler = Starts(staged, rng), sampler_for(target, staged, samples=False)
-    states = [_scattered(starts) for _ in range(POINTS)]
+    staged = prepare(model, target, style, unknown_nodes(model), tuning={}, verifiable=True)
+    return compared(model, sampler_for(target, staged, samples=False), seed)
+
+
+def unknown_nodes(model: Model) -> list[str]:
+    return [name for name, writers in model.writers.items() if writers]
+
+
+def compared(
+    model: Model, sampler: Sampler, seed: int, n_points: int = POINTS, n_draws: int = DRAWS_AT_EACH
+) -> Verification:
+    """The sampler's program has to report all the model's unknown nodes."""
+    staged, nodes, reference, rng = sampler.staged, unknown_nodes(model), Reference(model), np.random.default_rng(seed)
+    starts = Starts(staged, rng)
+    states = [_scattered(starts) for _ in range(n_points)]
     points = [starts.point_of(state) for state in states]
-    heights = sampler.log_densities(points) if sampler.parameters else [0.0] * POINTS
-    outputs = sampler.generate(points, DRAWS_AT_EACH, seed)
+    heights = sampler.log_densities(points) if sampler.parameters else [0.0] * n_points
+    outputs = sampler.generate(points, n_draws, seed)
     differences, sizes, doubts = [], [1.0], dict[str, str]()
     uniforms: dict[Draw, list[Array]] = {}
     for n, (state, height) in enumerate(zip(states, heights)):
-        for k in range(DRAWS_AT_EACH):
+        for k in range(n_draws):
             found = {
                 node: np.reshape(drawn[n, k], facts_of(staged.model).shape(node)) for node, drawn in outputs.items()
             }
@@ -60,7 +70,7 @@ def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
             differences.append(height + corrections_at(staged, state, found) - expected)
             doubts |= _logical_doubts(oracle, values)
             for draw in model.of_kind(Draw):
-                if draw.role is Role.SIMULATED and not draw.block:
+                if draw.role in (Role.SIMULATED, Role.CENSORED) and not draw.block:
                     uniforms.setdefault(draw, []).append(_uniforms(oracle, draw, rng))
     discrepancy = float(np.ptp(differences)) / max(sizes)
     if np.isnan(heights).any():
@@ -72,7 +82,7 @@ def verify(model: Model, target: str, style: Style, seed: int) -> Verification:
         pooled = np.concatenate(parts)
         if pooled.size and not scipy.stats.kstest(pooled, "uniform").pvalue > FALSE_ALARM:
             doubts[draw.name] = f"The draws of {draw.name} do not follow its distribution."
-    return Verification(target, discrepancy, list(doubts.values()))
+    return Verification(sampler.program.target, discrepancy, list(doubts.values()))
 
 
 def _scattered(starts: Starts) -> Oracle:

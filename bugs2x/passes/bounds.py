@@ -7,14 +7,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 
+from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Access, Graph, depends_on, sources
 from bugs2x.analysis.inlining import definition, membership, solve
-from bugs2x.analysis.model import Draw, Editor, Model, Role, Statement, Term
+from bugs2x.analysis.model import Draw, Editor, Model, Require, Role, Statement, Term
 from bugs2x.analysis.roles import simulation
 from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import ONE, ZERO, Counter, both, free_counters, reduce_over, substitute, walk
 from bugs2x.language.formulas import call, folded
 from bugs2x.reading.syntax import Call, Comments, Expr, Number, Ref
+
+FAR = 1e100
+"""The bound that a row puts on the elements that it is not about."""
 
 
 def narrowed(draw: Draw, lower: Expr | None, upper: Expr | None) -> Draw:
@@ -46,10 +50,10 @@ def density(draw: Draw) -> Term:
 def bounds(model: Model) -> Model:
     editor, random = Editor(model), Graph.of(model).random()
     limits: dict[Statement, list[tuple[Expr | None, Expr | None]]] = {}
-    walled: set[Draw] = set()
+    walled, checks = set[Draw](), list[Require]()
     for draw in model.of_kind(Draw):
         if draw.role is not Role.SIMULATED:
-            for parameter, lower, upper in _limits(model, draw, random, walled):
+            for parameter, lower, upper in _limits(model, draw, random, walled, checks):
                 limits.setdefault(parameter, []).append((lower, upper))
 
     def rule(statement: Statement) -> Iterator[Statement]:
@@ -99,7 +103,7 @@ def bounds(model: Model) -> Model:
                 )
                 yield from normaliser(draw)
 
-    return editor.rewrite(rule)
+    return editor.finish([*(new for statement in model.statements for new in rule(statement)), *checks])
 
 
 def _if_finite(end: Expr | None) -> Expr | None:
@@ -125,7 +129,7 @@ def _observation(model: Model, draw: Draw) -> Term:
 
 
 def _limits(
-    model: Model, user: Draw, random: set[Statement], walled: set[Draw]
+    model: Model, user: Draw, random: set[Statement], walled: set[Draw], checks: list[Require]
 ) -> Iterator[tuple[Draw, Expr | None, Expr | None]]:
     """The bounds that a statement puts on parameters: by the domains of its arguments, and by its data."""
 
@@ -156,8 +160,17 @@ def _limits(
         same = (call("==", a, b) for a, b in zip(end.indices, parameter.element.indices) if a != b)
         datum = hidden.target
         if condition := reduce(both, same, hidden.guard):
-            datum = call("ifelse", condition, datum, Number(1e100 if is_lower else -1e100))
+            datum = call("ifelse", condition, datum, Number(FAR if is_lower else -FAR))
         extreme = reduce_over("min" if is_lower else "max", hidden.loops, datum)
+        own = parameter.upper or parameter.law.upper if is_lower else parameter.lower or parameter.law.lower
+        if condition and not _if_finite(own):
+            # A sampler works on the log of the distance from a bound, and one that is far off rounds the value away.
+            is_near = call("<", call("abs", extreme), Number(FAR))
+            if model.data is not None and not facts_of(model).column(is_near, facts_of(model).domain(parameter)).all():
+                walled.add(user)
+                continue
+            message = f"every {parameter.name} must be bounded by some {user.name}, as this program was made for that"
+            checks.append(Require(condition=is_near, message=message, **parameter.place))
         yield (parameter, None, extreme) if is_lower else (parameter, extreme, None)
 
 

@@ -8,8 +8,9 @@ from functools import reduce
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Access, Graph, depends_on, sources
-from bugs2x.analysis.inlining import membership, solve
-from bugs2x.analysis.model import Define, Draw, Editor, Model, Require, Statement, Term
+from bugs2x.analysis.inlining import row_of
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Require, Role, Statement, Term
+from bugs2x.analysis.oracle import log_density
 from bugs2x.analysis.roles import assign_roles
 from bugs2x.language.algebra import ONE, ZERO, affine, both, minus, names_in, substitute
 from bugs2x.language.formulas import call, extents, formula
@@ -41,18 +42,27 @@ def _absorb(model: Model, constraint: Draw) -> Model:
         return model
     replaced: dict[Statement, list[Statement]] = {constraint: []}
     for draw in draws:
-        values = solve(node, constraint.counters, draw.element)
-        if not isinstance(draw, Draw) or draw.block or values is None:
+        row = row_of(constraint, node, draw.element, draw.loops)
+        if not isinstance(draw, Draw) or draw.block or not row:
             return model
-        applies = membership(constraint, node, values, draw.element, draw.loops)
+        values, applies = row
         law = Law(constraint.law.name, tuple(substitute(arg, values) for arg in constraint.law.args))
         datum = substitute(constraint.target, values)
         if is_sum and (applies or draw.bounds or draw.name in names_in(minus(law.args[0], draw.element))):
             return model
         replaced[draw] = list(_fixed_by_sum(draw, law, datum) if is_sum else _bounded(model, draw, applies, law, datum))
-    return (
-        assign_roles(Editor(model).rewrite(lambda statement: replaced.get(statement, [statement]))) if draws else model
+    return _recast(Editor(model).rewrite(lambda statement: replaced.get(statement, [statement]))) if draws else model
+
+
+def _recast(model: Model) -> Model:
+    """A node whose only evidence has become its bounds may now be simulated between them."""
+    cast = assign_roles(model)
+    freed = (
+        Term(value=log_density(new), subject=new.name, **new.place)
+        for old, new in zip(model.of_kind(Draw), cast.of_kind(Draw))
+        if new.role is Role.SIMULATED and old.role is not Role.SIMULATED
     )
+    return replace(cast, corrections=(*cast.corrections, *freed))
 
 
 def _fixed_by_sum(draw: Draw, law: Law, total: Expr) -> Iterator[Statement]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
-from bugs2x.analysis.graph import Graph, depends_on
+from bugs2x.analysis.graph import Graph, accesses, depends_on, sources
 from bugs2x.analysis.inlining import NotInlinable, inlined
 from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Role, Statement, Term, Variable
 from bugs2x.errors import Unsupported
@@ -23,6 +24,7 @@ from bugs2x.language.algebra import (
     reduce_over,
     rename,
     substitute,
+    walk,
 )
 from bugs2x.language.formulas import call, formula, whole_array
 from bugs2x.language.laws import Law
@@ -186,33 +188,46 @@ def _declare(model: Model, *, may_vary: bool) -> Model:
     def is_derived(relation: Relation) -> bool:
         return isinstance(relation, Define) and relation in random
 
-    def rule(statement: Statement) -> Iterator[Statement]:
-        if not isinstance(statement, Draw) or not statement.bounds:
-            yield statement
-            return
-        draw = statement
+    @cache
+    def declared(draw: Draw) -> Draw | None:
+        """None where it takes a change of variables, after which no other declaration can name it."""
         if not _is_whole(draw, model) and free_counters(*draw.bounds):
-            yield from _transformed(draw, editor)
-        elif not may_vary and draw.law.distribution.pymc and has_own_support(draw):
-            yield draw
-        elif not depends_on(model, random, draw.loops, *draw.bounds):
+            return None
+        if is_native(draw) or not depends_on(model, random, draw.loops, *draw.bounds):
+            return draw
+        if not may_vary or free_counters(*draw.bounds) or draw in graph.above([draw]):
+            return None
+        try:
+            lower, upper = (end and inlined(model, end, (), is_derived) for end in (draw.lower, draw.upper))
+        except NotInlinable:
+            return None
+        draw = replace(draw, lower=lower, upper=upper)
+        named = (w for access in accesses(draw.bounds, ()) for w in sources(model, access) if isinstance(w, Draw))
+        return draw if all(map(declared, named)) and not any(map(_needs_loop, draw.bounds)) else None
+
+    def is_native(draw: Draw) -> bool:
+        return not may_vary and bool(draw.law.distribution.pymc) and has_own_support(draw)
+
+    def rule(statement: Statement) -> Iterator[Statement]:
+        if not isinstance(statement, Draw):
+            yield statement
+        elif not (draw := declared(statement)):
+            yield from _transformed(statement, editor)
+        else:
             ends = {}
             for side, end in (("lower", draw.lower), ("upper", draw.upper)):
-                if end and free_counters(end):
+                if end and not is_native(draw) and (free_counters(end) or _needs_loop(end)):
                     ends[side] = rename(draw.target, {draw.name: editor.add_like(draw.name, f"{draw.name}.{side}")})
                     yield Define(target=ends[side], value=end, **draw.place)
             yield replace(draw, lower=ends.get("lower", draw.lower), upper=ends.get("upper", draw.upper))
-        elif not may_vary or free_counters(*draw.bounds) or draw in graph.above([draw]):
-            yield from _transformed(draw, editor)
-        else:
-            try:
-                lower, upper = (end and inlined(model, end, (), is_derived) for end in (draw.lower, draw.upper))
-            except NotInlinable:
-                yield from _transformed(draw, editor)
-            else:
-                yield replace(draw, lower=lower, upper=upper)
 
     return editor.rewrite(rule)
+
+
+def _needs_loop(end: Expr) -> bool:
+    """Whether it has an array that is not a plain slice, which a declaration has no place to put together."""
+    arrays = (part.body for part in walk(end) if isinstance(part, Over))
+    return not all(isinstance(e, Ref) and all(isinstance(i, Counter | Number) for i in e.indices) for e in arrays)
 
 
 _TRANSFORMS = {

@@ -8,14 +8,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain, count
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
 import jinja2
 import numpy as np
 
 from bugs2x.analysis.model import Array, Model, Statement, numbered
-from bugs2x.errors import BadInput
+from bugs2x.errors import printable
 from bugs2x.language.algebra import ONE, ZERO, calls_in
 from bugs2x.language.laws import Law, split_call
 
@@ -36,19 +36,6 @@ class Program:
 
     def __str__(self) -> str:
         return self.code
-
-    def paths(self, path: Path) -> list[Path]:
-        """Of the program, and of the files that go beside it."""
-        endings = self.files or ([".data.json"] if self.data and self.target in ("stan", "pymc") else [])
-        return [path, *(path.with_name(path.stem + ending) for ending in endings)]
-
-    def write(self, path: Path) -> None:
-        texts = [self.code, *(self.files.values() or [json_text(self.data or {})])]
-        for each, text in zip(self.paths(path), texts):
-            try:
-                each.write_text(text, encoding="utf-8")
-            except OSError as error:
-                raise BadInput(f"cannot write {each}: {error.strerror}") from None
 
 
 def json_text(values: dict[str, Array]) -> str:
@@ -92,7 +79,8 @@ def template_text(name: str) -> str:
 
 def plain(text: str) -> str:
     """The user's words, fit for a comment of one line."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    # Near the top of a file, Python takes `coding: NAME` in a comment for the file's encoding.
+    return re.sub("(?<=coding)(?=[:=])", " ", " ".join(printable(text).split()))
 
 
 def heading(model: Model, has_density: bool) -> list[str]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from bugs2x import limits
 from bugs2x.analysis.model import Array, Define, Editor, Model, Statement, Term
 from bugs2x.language.algebra import ONE, Counter, Loop, Over, plus, rename
 from bugs2x.language.formulas import formula, whole_array
@@ -18,7 +19,6 @@ from bugs2x.passes.eliminate.variables import variables_of
 from bugs2x.passes.listing import ROW, Lister, Listing
 from bugs2x.reading.syntax import Expr, Ref
 
-MOST_CELLS, MOST_TERMS = 2_500_000, 500_000
 _ARRAYS = {
     "weights": "with the next two, the sparse matrix from the pieces to the leaves",
     "columns": "",
@@ -34,7 +34,7 @@ _ARRAYS = {
 }
 
 
-def by_plan(group: Group, most_cells: int = MOST_CELLS, most_terms: int = MOST_TERMS) -> Model:
+def by_plan(group: Group, most_cells: int = limits.MOST_PLAN_CELLS, most_terms: int = limits.MOST_PLAN_TERMS) -> Model:
     editor, stem = Editor(group.model), group.names[0].removesuffix(".full")
     try:
         variables = variables_of(group)

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
+from bugs2x import limits
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Graph, accesses, depends_on
 from bugs2x.analysis.inlining import NotInlinable
@@ -42,8 +43,6 @@ from bugs2x.language.formulas import call, formula
 from bugs2x.language.laws import Law
 from bugs2x.passes.eliminate.factors import Group
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
-
-MOST_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -146,7 +145,7 @@ class _Elimination:
         while left:
             buckets = [bucket for latent in left.values() if (bucket := self._bucket(latent))]
             best = min(buckets, key=lambda b: (len(b.others), b.time is not None, -len(b.latent.axes)), default=None)
-            if best is None or (self._cells(best) or 0) > MOST_CELLS:
+            if best is None or (self._cells(best) or 0) > limits.MOST_TABLE_CELLS:
                 return None
             self._sum_out(best)
             del left[best.latent.name]

@@ -61,7 +61,7 @@ def _mutual(draft: Draft, draw: Draw) -> Iterator[Statement]:
 
 
 def _means_truncation(draft: Draft, draw: Draw) -> bool:
-    """Whether censoring does: the mass between the bounds has to be constant, and no datum outside."""
+    """For censoring to be truncation, the mass between the bounds has to be constant, and no datum outside."""
     return draft.is_fixed(draw.loops, *draw.law.args, *draw.bounds) and not draft.seen(draw).any()
 
 

@@ -90,17 +90,13 @@ def _rebuilt(draft: Draft, draw: Draw) -> Iterator[Statement]:
         chances = law.formula(f"over(x, 1, {entry.upper}, exp({entry.logpdf}))")
         yield replace(draw, law=Law("dcat", (chances,)))
     elif isinstance(generator, Call) and is_random(generator):
-        yield from _with_noise_named(draft, _defined(draw, generator), draw.role)
+        yield from _with_noise_named(draft, vectors.defined(draw, generator), draw.role)
     elif generator and not seen.any():
-        yield from _with_noise_named(draft, _defined(draw, generator))
+        yield from _with_noise_named(draft, vectors.defined(draw, generator))
     elif not entry.logpdf or (not seen.all() and (entry.constraint or (entry.rank and entry.discrete))):
         raise draft.refusal(name if is_lacking else f"{name} with these arguments", draw)
     else:
         yield from _written_out(draft, draw, is_observed=bool(seen.all()))
-
-
-def _defined(draw: Draw, value: Expr) -> Define:
-    return Define(target=draw.target, value=value, comments=draw.comments, note=draw.note, **draw.place)
 
 
 def _with_noise_named(draft: Draft, define: Define, role: Role = Role.SIMULATED) -> Iterator[Statement]:

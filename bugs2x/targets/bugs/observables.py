@@ -39,7 +39,7 @@ def _partner(draft: Draft, observed: Draw, node: Expr, changes: Changes) -> Draw
     found = sources(draft.model, Access(node, observed.loops)) if isinstance(node, Ref) else []
     if len(found) != 1 or not isinstance(draw := found[0], Draw) or draw in changes or draw.bounds:
         return None
-    aligned = draw.with_counters(dict(zip(draw.counters, observed.counters)))
+    aligned = _aligned(draw, observed)
     return draw if (aligned.loops, aligned.target) == (observed.loops, node) else None
 
 

@@ -326,8 +326,10 @@ class Speller:
             case "equals.roughly", args if not self.for_jags:
                 return spelt("equals", *args)
             case "interp.lin", [e, x, y] if self.for_jags and self.draft.model.dialect == "openbugs":
-                below = formula("min2(e - x[1], 0) * (y[2] - y[1]) / (x[2] - x[1])", e=e, x=x, y=y)
-                return Call("+", (spelt(expr.name, e, x, y), self.scalar(below, loops)))  # JAGS stays level there
+                below = "min2(e - x[1], 0) * (y[2] - y[1]) / (x[2] - x[1])"
+                above = "max2(e - x[n], 0) * (y[n] - y[n - 1]) / (x[n] - x[n - 1])"
+                beyond = formula(f"{below} + {above}", e=e, x=x, y=y, n=formula("length(x)", x=x))
+                return Call("+", (spelt(expr.name, e, x, y), self.scalar(beyond, loops)))  # JAGS stays level there
             case "gammap", [a, x] if self.for_jags:
                 return spelt("pgamma", x, a, ONE)
             case "betap", [a, b, x] if self.for_jags:

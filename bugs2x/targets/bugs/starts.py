@@ -36,17 +36,10 @@ def within_bounds(written: Model, hints: Mapping[str, Array]) -> dict[str, Array
         lower, upper = np.fmax(lower, least), np.fmin(upper, most)
         step = np.fmin((upper - lower) / 2, 1)
         inside = np.where(np.isnan(lower), upper - step, lower + step)
-        inside = np.where(is_known, np.floor(inside) if draw.law.distribution.discrete else inside, np.nan)
+        inside = np.floor(inside) if draw.law.distribution.discrete else inside
         values = found[draw.name] = np.array(found.get(draw.name, np.full(facts.shape(draw.name), np.nan)))
         places = facts.places(draw.element, rows)
         given = rows.full(values[places])
-        put(
-            values,
-            places,
-            np.where(
-                np.isnan(given) | (given <= lower) | (given > upper),
-                np.fmax(inside, np.where(is_known, np.nan, given)),
-                given,
-            ),
-        )
+        is_outside = np.isnan(given) | (given <= lower) | (given > upper)
+        put(values, places, np.where(is_outside & is_known, inside, given))
     return found

@@ -34,7 +34,7 @@ def _each_element(draw: Draw, array: Over, law: Law, note: str) -> Draw:
     return Draw(target=array.body, law=law, loops=(*draw.loops, *array.loops), span=draw.span, note=note)
 
 
-def _defined(draw: Draw, value: Expr) -> Define:
+def defined(draw: Draw, value: Expr) -> Define:
     return Define(target=draw.target, value=value, comments=draw.comments, note=draw.note, **draw.place)
 
 
@@ -46,7 +46,7 @@ def contiguous(draft: Draft) -> Model:
             yield draw
             return
         own = _like(draft, draw, "whole")
-        yield _defined(draw, own)
+        yield defined(draw, own)
         yield Draw(target=own, law=draw.law, note="OpenBUGS needs each vector in the last indices", **draw.place)
 
     return draft.rewrite(rule)
@@ -70,7 +70,7 @@ def from_gammas(draft: Draft, draw: Draw) -> Iterator[Statement]:
     assert isinstance(alpha, Over)
     (loop,) = gammas.loops
     shape = formula("a + (a == 0)", a=alpha.at(position(Counter(loop.counter), loop.lower)))
-    yield _defined(draw, formula("g * (a > 0) / sum(g * (a > 0))", g=gammas, a=alpha))
+    yield defined(draw, formula("g * (a > 0) / sum(g * (a > 0))", g=gammas, a=alpha))
     yield _each_element(draw, gammas, Law("dgamma", (shape, ONE)), "")
 
 
@@ -83,6 +83,6 @@ def centred(draft: Draft, draw: Draw) -> Iterator[Statement]:
     rows = "i, 1, length(raw), " if row else ""
     value = draw.law.formula(f"over({rows}k, 1, {n}, ({free}) * (raw[{row}k] - {mean}))", raw=raw)
     density = draw.law.formula(f"{entry.logpdf} + sum(x * x) / 2", x=draw.target)
-    yield _defined(draw, value)
+    yield defined(draw, value)
     yield _each_element(draw, raw, Law("dnorm", (ZERO, ONE)), "a stand-in, which the next term replaces")
     yield term(draw, density, f"the density of {draw.name}")

@@ -9,12 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from bugs2x.analysis.evaluate import ONE_ROW, Frame
-from bugs2x.analysis.graph import accesses, sources
-from bugs2x.analysis.model import Draw, Model, Role, Statement
+from bugs2x.analysis.graph import Graph, accesses, sources
+from bugs2x.analysis.model import Define, Draw, Model, Role, Statement, Term
 from bugs2x.analysis.oracle import Oracle, Reference
 from bugs2x.analysis.roles import simulation
-from bugs2x.language.algebra import ZERO, Over, element_of, rename
-from bugs2x.language.formulas import call, formula
+from bugs2x.language.algebra import ONE, ZERO, Counter, Loop, Over, calls_in, element_of, rename
+from bugs2x.language.formulas import call, formula, function_named
 from bugs2x.language.laws import Law
 from bugs2x.reading.syntax import Expr, Ref
 from bugs2x.targets.bugs.draft import Draft, loops_for, term
@@ -22,6 +22,7 @@ from bugs2x.targets.bugs.expressions import ranges_of
 
 TRIALS = 8
 ROUNDING = 1e-9
+KINKED = ("abs", "max", "min", "max2", "min2", "ifelse", "interp.lin", "sort", "ranked")
 
 
 def weights(draft: Draft) -> Model:
@@ -66,11 +67,33 @@ class _Sums:
             return True
         if self.draft.facts is None:
             return False
-        total = call("sum", p)
-        rows = self.draft.facts.expanded(ONE_ROW, loops_for(draw.loops, total))
-        states = [self.draft.facts] if self.draft.is_fixed(draw.loops, p) else self._states
+        p, loops = self._in_every_row(p, draw.loops)
+        if self._is_piecewise(Term(value=(total := call("sum", p)), subject="", loops=loops)):
+            return False
+        rows = self.draft.facts.expanded(ONE_ROW, loops_for(loops, total))
+        states = [self.draft.facts] if self.draft.is_fixed(loops, p) else self._states
         errors = np.array([np.abs(state.column(total, rows) - 1) for state in states])
         return bool(np.isfinite(errors).any(axis=0).all() and not (errors > ROUNDING).any())
+
+    def _in_every_row(self, p: Expr, loops: tuple[Loop, ...]) -> tuple[Expr, tuple[Loop, ...]]:
+        """A random index becomes a loop, as a few states would not reach all its values."""
+        if not isinstance(p, Over) or not isinstance(p.body, Ref):
+            return p, loops
+        indices = list(p.body.indices)
+        for axis, size in enumerate(self.draft.variables[p.body.name].sizes):
+            if not self.draft.is_fixed((*loops, *p.loops), indices[axis]):
+                indices[axis], loops = Counter(f"_row{axis}"), (*loops, Loop(f"_row{axis}", ONE, size))
+        return replace(p, body=Ref(p.body.name, tuple(indices))), loops
+
+    def _is_piecewise(self, total: Term) -> bool:
+        """Such a sum can be 1 at every state that is tried, and something else in another region."""
+        graph = Graph([*self.draft.model.statements, total], self.draft.variables)
+        logical = (s for s in graph.above([total], lambda s: isinstance(s, Define)) if isinstance(s, Define))
+        return any(
+            (part.name in KINKED or function_named(part.name).jumps) and not self.draft.is_fixed(statement.loops, part)
+            for statement in (total, *logical)
+            for part in calls_in(statement.value)
+        )
 
     def _is_dirichlet(self, p: Expr, draw: Draw) -> bool:
         if not isinstance(p, Over) or not isinstance(element_of(p), Ref):

@@ -19,6 +19,11 @@ HELPERS = {
     re.search(r"^[\w\[\] ]+ (\w+)\(", text, re.MULTILINE)[1]: text  # type: ignore[index]
     for text in template_text("stan/helpers.stan").strip().split("\n\n")
 }
+_TAKEN_IN_CPP = """NULL EOF NAN INFINITY HUGE DOMAIN SING OVERFLOW UNDERFLOW TLOSS PLOSS BUFSIZ NZERO WEOF errno
+    M_E M_PI M_LN2 M_LN10 R_OK W_OK X_OK F_OK F_TEST L_SET INT_MAX INT_MIN EIO EDOM ERANGE ETIME EDOTDOT EBUSY EPIPE
+    EPERM ESTALE ELOOP EINTR EINVAL EEXIST ECHILD EADV ECOMM EUSERS TRUE FALSE IN OUT near far unix linux
+    RNG VecR VecI VecVar size_t"""
+"""Macros and types that a model might use as names. stanc lets them through, and the C++ compiler then fails."""
 RESERVED = frozenset(
     """for in while repeat until if then else true false target print reject fatal_error return break continue
     int real complex vector row_vector matrix complex_vector complex_row_vector complex_matrix array tuple void
@@ -27,7 +32,7 @@ RESERVED = frozenset(
     functions model data parameters quantities transformed generated profile lower upper offset multiplier jacobian
     var fvar struct typedef export auto extern static
     STAN_MAJOR STAN_MINOR STAN_PATCH STAN_MATH_MAJOR STAN_MATH_MINOR STAN_MATH_PATCH""".split()  # noqa: SIM905
-).union(HELPERS)
+).union(HELPERS, _TAKEN_IN_CPP.split())
 
 
 def functions_for(wanted: Iterable[tuple[str, str]], solvers: list[str], body: str) -> list[str]:
