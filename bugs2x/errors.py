@@ -93,15 +93,21 @@ class Span:
         place = self.in_file
         before = place.source.text[place.start - place.column + 1 : place.start][-EXCERPT_WIDTH:]
         after = place.source.text[place.start : place.start + EXCERPT_WIDTH].partition("\n")[0]
-        shown = "".join(c if c.isprintable() else " " for c in before + after).rstrip()
+        shown = (before + after).rstrip()
         carets = "^" * max(1, min(place.end - place.start, len(after)))
         margin = " " * len(str(place.line))
         return f" {place.line} | {shown}\n {margin} | {' ' * len(before)}{carets}"
 
 
+def printable(text: str) -> str:
+    """The user's text without what a terminal would take for a command, or a compiler for the end of a line."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def describe(severity: str, message: str, span: Span | None, advice: str = "") -> str:
-    lines = [f"{span}: {severity}: {message}", span.excerpt()] if span else [f"{severity}: {message}"]
-    return "\n".join([*lines, f"  help: {advice}"] if advice else lines)
+    text = f"{span}: {severity}: {message}\n{span.excerpt()}" if span else f"{severity}: {message}"
+    text += f"\n  help: {advice}" if advice else ""
+    return "\n".join(map(printable, text.split("\n")))
 
 
 class Bugs2xError(Exception):

@@ -7,7 +7,6 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, TypedDict, cast, get_args
 
 from bugs2x.analysis import analyse
@@ -18,7 +17,7 @@ from bugs2x.analysis.fitting import Fitted, fit
 from bugs2x.analysis.labels import Levels
 from bugs2x.analysis.model import Array, Model
 from bugs2x.analysis.monitors import listed_names
-from bugs2x.errors import BadInput, Source, describe, did_you_mean, in_words
+from bugs2x.errors import BadInput, Source, describe, did_you_mean, in_words, printable
 from bugs2x.reading.blocks import contents_of_page
 from bugs2x.reading.choosing import Choice, choose_on_page
 from bugs2x.reading.data import data_in, dialect_of, in_order, inits_in, merged, readable, settings_in
@@ -71,18 +70,21 @@ class Loaded:
 def load(model: PathLike, inputs: Inputs, *, may_lack_data: bool, observed: Names = None, seed: int = 0) -> Loaded:
     """With `may_lack_data` and no data, the model is read from its text alone."""
     _check_options(model, inputs, observed)
-    is_text = isinstance(model, str) and "{" in model and not os.path.exists(file_of(model))
-    found = find_model(
-        File("model", str(model).encode(errors="replace")) if is_text else read_file(model), inputs.get("which")
-    )
+    found = find_model(model_file(model), inputs.get("which"))
     needs = needs_of(either_reading(found.source))
-    given, choice = _each(inputs.get("data")), None
+    given, choice = each_of(inputs.get("data")), None
     needs_data = bool(inputs.get("set")) or not may_lack_data
     if given:
         choice = data_in(given, needs)
     elif found.values and observed is None:
         choice = _own_values(found.values, needs, needs_data=needs_data)
     return _load(found, needs, choice or (Choice() if needs_data else None), inputs, observed, seed)
+
+
+def model_file(model: PathLike) -> File:
+    """A model is a path, or its text."""
+    is_text = isinstance(model, str) and "{" in model and not os.path.exists(file_of(model))
+    return File("model", str(model).encode(errors="replace")) if is_text else read_file(model)
 
 
 def _own_values(page: Page, needs: Needs, *, needs_data: bool) -> Choice | None:
@@ -105,9 +107,9 @@ def _check_options(model: PathLike, inputs: Inputs, observed: Names) -> None:
     for option, value, choices in (("dialect", inputs.get("dialect"), Dialect), ("order", inputs.get("order"), Order)):
         if value is not None:
             one_of(f"--{option}", value, get_args(choices))
-    if observed is not None and (_each(inputs.get("data")) or inputs.get("set")):
+    if observed is not None and (each_of(inputs.get("data")) or inputs.get("set")):
         raise BadInput("--observed is for a model without data; with data, what has a value is observed")
-    if _paths(model, inputs).count("-") > 1:
+    if input_paths(model, inputs).count("-") > 1:
         raise BadInput("only one input can be `-`, as standard input can be read only once")
 
 
@@ -128,7 +130,7 @@ def _load(found: Found, needs: Needs, choice: Choice | None, inputs: Inputs, obs
     _tell(fitted.notes)
     analysed = analyse(found.source, fitted.dataset, dialect, None, seed)
     _tell(analysed.notes)
-    chains = inits_in(_each(inputs.get("inits")), needs) or choice.chains
+    chains = inits_in(each_of(inputs.get("inits")), needs) or choice.chains
     hints = [_hints(analysed, merged(blocks), order) for blocks in chains]
     unused = [name for name in fitted.dataset.values if name not in analysed.variables]
     return Loaded(found.source, analysed, hints, monitors, unused, _labels(analysed, fitted))
@@ -136,10 +138,10 @@ def _load(found: Found, needs: Needs, choice: Choice | None, inputs: Inputs, obs
 
 def _tell(notes: Iterable[str]) -> None:
     for note in notes:
-        print(note, file=sys.stderr)
+        print(*map(printable, note.split("\n")), sep="\n", file=sys.stderr)
 
 
-def _each(inputs: Any) -> list[Any]:
+def each_of(inputs: Any) -> list[Any]:
     return [] if inputs is None else list(inputs) if isinstance(inputs, list | tuple) else [inputs]
 
 
@@ -172,21 +174,9 @@ def file_of(path: PathLike) -> str:
     return split_part(path)[0]
 
 
-def _paths(model: PathLike, inputs: Inputs) -> list[str]:
+def input_paths(model: PathLike, inputs: Inputs) -> list[str]:
     groups = (model, inputs.get("data"), inputs.get("inits"))
-    return [file_of(each) for group in groups for each in _each(group) if isinstance(each, str | os.PathLike)]
-
-
-def keep_inputs(outputs: Sequence[Path], model: PathLike, inputs: Inputs) -> None:
-    """Refuses, before any work, an output that cannot be written or that would replace an input."""
-    paths = list(filter(os.path.exists, _paths(model, inputs)))
-    for output in outputs:
-        if output.is_dir() or not output.parent.is_dir():
-            raise BadInput(
-                f"cannot write {output}: {'it is a folder' if output.is_dir() else 'its folder does not exist'}"
-            )
-        if output.exists() and any(map(output.samefile, paths)):
-            raise BadInput(f"writing {output} would replace an input", advice="choose another name with -o")
+    return [file_of(each) for group in groups for each in each_of(group) if isinstance(each, str | os.PathLike)]
 
 
 def one_of(option: str, value: str, choices: Sequence[str]) -> str:

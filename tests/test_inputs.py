@@ -4,18 +4,18 @@ import gzip
 import io
 import sys
 from datetime import date
-from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 import rdata
 import xarray as xr
+from formats import npz, workbook
 from numpy.testing import assert_array_equal
 
+import bugs2x
 from bugs2x.errors import BadInput
-from bugs2x.inputs import keep_inputs, load
+from bugs2x.inputs import load
 
 NA = np.nan
 LINE = "model {\nfor (i in 1:N) { y[i] ~ dnorm(a + b * x[i], 1) }\na ~ dnorm(0, 1)\nb ~ dnorm(0, 1)\n}\n"
@@ -45,22 +45,6 @@ def assert_data(found, expected):
     assert {name for name in found.model.data if found.model.variables[name].users} == set(expected)
     for name, values in expected.items():
         assert_array_equal(found.model.data[name], np.array(values, float), strict=True)
-
-
-def workbook(**sheets):
-    book, content = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(content)
-    return content.getvalue()
-
-
-def npz(**arrays):
-    np.savez(content := io.BytesIO(), **arrays)
-    return content.getvalue()
 
 
 SAVED_POINTS = {
@@ -196,7 +180,7 @@ def test_a_part_of_a_file(save):
     with pytest.raises(BadInput, match="y is a vector of 3 here, but a vector of 1"):
         loaded(LINE, path)
     with pytest.raises(BadInput, match="would replace an input"):
-        keep_inputs([Path(path)], LINE, {"data": f"{path}:new"})
+        bugs2x.translate(LINE, to="stan", data=f"{path}:new", output=path)
 
 
 def test_one_of_a_scripts_lists(save):

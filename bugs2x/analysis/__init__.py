@@ -14,6 +14,7 @@ from bugs2x.analysis.roles import assign_roles, assume_observed, draw_data_block
 from bugs2x.analysis.schedule import schedule
 from bugs2x.analysis.sizes import name_sizes
 from bugs2x.analysis.symmetry import upper_triangles
+from bugs2x.analysis.turns import check_turns
 from bugs2x.analysis.types import infer_types
 from bugs2x.analysis.validate import check_data, check_names, check_text
 from bugs2x.errors import Source, Unsupported
@@ -33,6 +34,7 @@ def analyse(
     lowered = lower(text, dialect, data.values if data else None)
     model = lowered.model
     if data is None:
+        check_turns(model)
         model = assume_observed(draw_data_block(model, lowered.data_block, seed), observed)
         if not any(variable.given for variable in model.variables.values()):
             return analyse(source, Dataset(), dialect, seed=seed)
@@ -40,6 +42,7 @@ def analyse(
         model = name_sizes(model, lowered.lengths)
     else:
         check_names(model, data.values)
+        check_turns(model)
         model = jags_intervals(draw_data_block(model, lowered.data_block, seed))
         check_data(model, lowered.lengths, lowered.stated)
         model = name_sizes(model, lowered.lengths)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from bugs2x.analysis.calls import dialect_of_call
 from bugs2x.errors import BadInput, Source, Span
@@ -65,10 +66,10 @@ def _censors(text: ModelText) -> bool:
 
 def either_reading(source: Source) -> ModelText:
     """For what the dialects agree on."""
-    try:
+    as_openbugs = parse_model(source, "openbugs")
+    with suppress(BadInput):
         return parse_model(source, "jags")
-    except BadInput:
-        return parse_model(source, "openbugs")
+    return as_openbugs
 
 
 def _calls(items: Iterable[Item]) -> Iterator[Call]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from bugs2x import limits
 from bugs2x.analysis.model import Array, Define, Relation, Statement
 from bugs2x.errors import BadInput
 from bugs2x.language import numerics
@@ -19,7 +20,6 @@ from bugs2x.language.functions import FUNCTIONALS
 from bugs2x.language.laws import Law, expand, is_random, split_call
 from bugs2x.reading.syntax import Call, Expr, Number, Ref
 
-MOST_ROWS = 200_000_000
 _ABSORBING = ("*", "times", "xlogy", "ifelse", "pick")
 """Functions whose result may be known although an argument is not."""
 
@@ -91,16 +91,21 @@ class Evaluator:
 
     def expanded(self, frame: Frame, loops: Iterable[Loop]) -> Frame:
         for loop in loops:
-            lower, upper = self.whole(loop.lower, frame), self.whole(loop.upper, frame)
-            lengths = np.maximum(upper - lower + 1, 0)
-            if (total := int(lengths.sum())) > MOST_ROWS:
-                raise BadInput(f"this range makes {total:,} nodes, and the limit is {MOST_ROWS:,}", loop.upper.span)
+            lower, lengths = self.ranges(loop, frame)
+            total = int(lengths.sum())
             counter = np.arange(total) + np.repeat(lower - (np.cumsum(lengths) - lengths), lengths)
             frame = Frame(
                 total,
                 {name: np.repeat(column, lengths) for name, column in frame.columns.items()} | {loop.counter: counter},
             )
         return frame
+
+    def ranges(self, loop: Loop, frame: Frame) -> tuple[Array, Array]:
+        """Where the loop starts in each row, and its length."""
+        lower, upper = self.whole(loop.lower, frame), self.whole(loop.upper, frame)
+        lengths = np.maximum(upper - lower + 1, 0)
+        limits.TURNS.check(lengths.sum(dtype=float), "this range", loop.upper.span)
+        return lower, lengths
 
     def whole(self, expr: Expr, frame: Frame) -> Array:
         values = self.column(expr, frame)

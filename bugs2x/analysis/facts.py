@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bugs2x.analysis.evaluate import MOST_ROWS, Evaluator, Frame, put
+from bugs2x import limits
+from bugs2x.analysis.evaluate import Evaluator, Frame, put
 from bugs2x.analysis.model import Array, Define, Draw, Model, Relation, Statement, element_name
 from bugs2x.errors import BadInput
 from bugs2x.language.algebra import Size, names_in, refs_in
@@ -46,10 +47,8 @@ class Facts(Evaluator):
                 shape = self._find_shape(name)
             finally:
                 del self._shapes[name]
-            if prod(shape) > MOST_ROWS:
-                raise BadInput(
-                    f"{name} has {prod(shape):,} elements, and the limit is {MOST_ROWS:,}", self._writers[name][0].span
-                )
+            place = next((writer.span for writer in self._writers[name]), None)
+            limits.ELEMENTS.check(prod(size or 1 for size in shape), name, place)
             self._shapes[name] = shape
         if (known := self._shapes[name]) is None:
             raise BadInput(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Literal
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source, Span
 from bugs2x.reading.formats.objects import read_json, read_npz
 from bugs2x.reading.formats.r_binary import is_r_binary, read_r_binary
@@ -21,7 +22,7 @@ from bugs2x.reading.hosts.documents import FENCE, chunks_of, script_of
 from bugs2x.reading.needs import Needs
 from bugs2x.reading.odc import is_odc, page_of
 from bugs2x.reading.pages import Item, Page, read_page
-from bugs2x.reading.source import File, require_size
+from bugs2x.reading.source import File
 from bugs2x.reading.typography import tidy
 
 _JSON = re.compile(r'(?:\s++|//.*+)*+(?:\{|\[\s*+[-\d{\[\]"])')
@@ -74,7 +75,7 @@ def _archived(file: File) -> list[str]:
         members = zipfile.ZipFile(BytesIO(file.content)).infolist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise BadInput(f"{file.name} is damaged: {error}", advice="save it again") from None
-    require_size(file.name, sum(member.file_size for member in members))
+    limits.FILE.check(sum(member.file_size for member in members), f"{file.name}, when unpacked,")
     return [member.filename for member in members]
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, ErrorList, Span
 from bugs2x.reading.blocks import read_contents
 from bugs2x.reading.choosing import Choice, choose_data, choose_inits
@@ -148,6 +150,8 @@ def _merge(name: str, earlier: Entry, later: Entry) -> Entry:
     where = f"at {earlier.span}" if earlier.span else "in an earlier input"
     if earlier.levels != later.levels or None in (earlier.order, later.order):
         return BadInput(f"{name} is given here, and also {where}", later.span, "give it once")
+    if earlier.in_columns or later.in_columns:
+        limits.ELEMENTS.check(prod(map(max, earlier.values.shape, later.values.shape)), name, later.span)
     old, new = _widened(earlier, later.values.shape), _widened(later, earlier.values.shape)
     if old.shape != new.shape and not old.size == new.size == 1:
         message = f"{name} is {shape_in_words(new.shape)} here, but {shape_in_words(old.shape)} {where}"

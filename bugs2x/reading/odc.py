@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import struct
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source
 from bugs2x.reading.source import File, text_source
 
-DEEPEST_NESTING = 50
 _NIL, _LINK, _STORE, _ELEMENT, _NEW_LINK = range(0x80, 0x85)
 _NEW_BASE, _NEW_EXTENSION, _OLD_TYPE = range(0xF0, 0xF3)
 _TEXT, _FOLD = "TextModels.StdModelDesc", "StdFolds.FoldDesc"
@@ -61,7 +61,7 @@ class _Reader:
             end = position + (9 if kind == _NIL else 13)
             comment, gap = self.integers(end - 8, 2)
             return "", end, end + gap if gap > 0 or (gap == 0 and comment % 2) else None
-        if kind not in (_STORE, _ELEMENT) or depth > DEEPEST_NESTING:
+        if kind not in (_STORE, _ELEMENT) or depth > limits.SCRIPT_NESTING.most:
             raise ValueError
         name, position = self.type_at(position + 1)
         _, following, first, length = self.integers(position, 4)
@@ -75,6 +75,8 @@ class _Reader:
             # Every store is visited, as any of them may introduce a type.
             texts, child = [], position + 12 + first if first > 0 else None
             while child is not None:
+                if child >= end:
+                    raise ValueError
                 inner, _, child = self.store(child, depth + 1)
                 texts.append(inner)
             text = "".join(texts)

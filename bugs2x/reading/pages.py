@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bugs2x.errors import BadInput, Source, Span
+from bugs2x import limits
+from bugs2x.errors import Source, Span
 from bugs2x.reading.typography import closing, without_comments
 
-MOST_ITEMS = 1000
 MODEL_OPENING = (
     r"\b(?:model|Model|MODEL)\s*+\{"
     r"|^ *+model\b *+[\w.]*+\s*+(?:;\s*+(?:(?:const|var)\b[^{}]{0,5000}+)?)?\{"
@@ -49,9 +49,7 @@ def read_page(source: Source) -> Page:
     for kind, start, end in _extents(code):
         if kind == "model" and _is_jags_data_block(code, items, start):
             start = items.pop().span.start
-        if len(items) == MOST_ITEMS:
-            message = f"this file has more than {MOST_ITEMS} models, lists and tables, which is the limit"
-            raise BadInput(message, Span(source, start, start + 1))
+        limits.ITEMS.check(len(items) + 1, "this file", Span(source, start, start + 1))
         items.append(Item(kind, Span(source, start, end), Span(source, items[-1].span.end if items else 0, start)))
     return Page(source, code, items)
 

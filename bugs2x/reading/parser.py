@@ -9,20 +9,17 @@ from typing import Any
 
 from lark import Token, UnexpectedToken
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source
 from bugs2x.reading.building import Part, Statement, TreeBuilder, walk
 from bugs2x.reading.comments import attach_comments, comment_lines
 from bugs2x.reading.evidence import dialect_shown
 from bugs2x.reading.layout import Layout, find_layout
-from bugs2x.reading.source import require_size
-from bugs2x.reading.syntax import Assignment, Call, Dialect, Expr, ModelText, Number, Ref
+from bugs2x.reading.syntax import Assignment, Call, Dialect, Empty, Expr, ModelText, Number, Ref
 from bugs2x.reading.syntax_errors import explain
 from bugs2x.reading.tokens import code_tokens, grammar, span_of
 
 type Block = tuple[Statement, ...]
-
-DEEPEST_NESTING = 120
-LONGEST_MODEL = 2**20
 
 
 def parse_model(source: Source, dialect: Dialect) -> ModelText:
@@ -32,6 +29,8 @@ def parse_model(source: Source, dialect: Dialect) -> ModelText:
         if error := layout.misplaced_statement():
             raise error
         declarations = _parse(source, layout.declarations, "declarations") if layout.declarations else ()
+        for size in (size for declaration in declarations for size in declaration.indices if size == Empty()):
+            raise BadInput("a size is missing here", size.span, "declare an array as in `var x[N, 2];`")
         return replace(model, declarations=declarations)
     if any(_computes_with_range(part) for part, _ in walk(model.data_block + model.model_block)):
         data_block, model_block = _blocks(layout, "LOOSE_COLON")
@@ -53,7 +52,7 @@ def parse_expression(text: str) -> Expr:
 
 @lru_cache(maxsize=4)
 def _read_with_tight_colons(source: Source) -> tuple[Layout, ModelText]:
-    require_size(f"the model in {source.name}", len(source.text), LONGEST_MODEL)
+    limits.MODEL_TEXT.check(len(source.text), f"the model in {source.name}")
     layout = find_layout(source)
     data_block, model_block = _blocks(layout, "COLON")
     if not model_block:
@@ -97,10 +96,10 @@ def _parse(source: Source, tokens: list[Token], rule: str) -> tuple[Any, ...]:
 
 
 def _check(part: Part, depth: int) -> None:
-    if depth > DEEPEST_NESTING:
-        advice = "give some of its parts names of their own"
-        raise BadInput(f"this is nested more than {DEEPEST_NESTING} levels deep", part.span, advice)
+    limits.NESTING.check(depth, "this expression", part.span)
     match part:
+        case Ref():
+            limits.AXES.check(len(part.indices), part.name, part.span)
         case Number() if math.isinf(part.value):
             raise BadInput("this number is too large", part.span, "the largest is about 1.0E+308")
         case Assignment(target=Call() as link) if not (link.args and all(isinstance(each, Ref) for each in link.args)):

@@ -17,10 +17,10 @@ from typing import IO, Any
 
 from ftfy import guess_bytes
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source
 
-LARGEST_FILE = 2**30
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _PASTE_IT = "copy its text into a plain text file"
 _FOREIGN = {
     b"%PDF": ("a PDF", _PASTE_IT),
@@ -36,6 +36,10 @@ class File:
     content: bytes = field(repr=False)
     part: str | None = None
     """What follows the colon in `FILE:PART`."""
+
+    def __fspath__(self) -> str:
+        """It can stand for its path, on a machine that does not have the file."""
+        return self.name
 
     @property
     def suffix(self) -> str:
@@ -80,6 +84,8 @@ def split_part(path: str | os.PathLike[str]) -> tuple[str, str | None]:
 
 def read_file(path: str | os.PathLike[str]) -> File:
     """`-` is standard input."""
+    if isinstance(path, File):
+        return path
     name, part = split_part(path)
     if name == "-":
         return _read("<stdin>", sys.stdin.buffer, None)
@@ -87,7 +93,7 @@ def read_file(path: str | os.PathLike[str]) -> File:
         raise BadInput(f"{name} is a folder", advice="name a file inside it")
     try:
         with open(name, "rb") as stream:
-            require_size(name, os.fstat(stream.fileno()).st_size)
+            limits.FILE.check(os.fstat(stream.fileno()).st_size, name)
             return _read(name, stream, part)
     except FileNotFoundError:
         raise BadInput(f"there is no file {name}", advice="check the name and the working folder") from None
@@ -96,24 +102,19 @@ def read_file(path: str | os.PathLike[str]) -> File:
 
 
 def _read(name: str, stream: IO[bytes], part: str | None) -> File:
-    content = _bounded(name, stream)
+    content = _bounded(name, stream, limits.FILE)
     for signature, unpack in _UNPACKERS.items():
         if content.startswith(signature):
             try:
-                content = _bounded(name, unpack(BytesIO(content)))
+                content = _bounded(name, unpack(BytesIO(content)), limits.UNPACKED)
             except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
                 raise BadInput(f"{name} is damaged: {error}", advice="save it again") from None
     return File(name, content, part)
 
 
-def _bounded(name: str, stream: IO[bytes]) -> bytes:
+def _bounded(name: str, stream: IO[bytes], limit: limits.Limit) -> bytes:
     content = BytesIO()
-    while chunk := stream.read(2**24):
+    while chunk := stream.read(2**20):
         content.write(chunk)
-        require_size(name, content.tell())
+        limit.check(content.tell(), name)
     return content.getvalue()
-
-
-def require_size(what: str, size: int, limit: int = LARGEST_FILE) -> None:
-    if size > limit:
-        raise BadInput(f"{what} holds more than {limit // 2**20} MB, which is the limit")

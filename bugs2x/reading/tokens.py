@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lark import Lark, Token
 
+from bugs2x import limits
 from bugs2x.errors import Source, Span
 
 
@@ -26,8 +27,10 @@ def span_of(source: Source, first: Token, last: Token | None = None) -> Span:
 
 def code_tokens(source: Source, comments: list[Token]) -> Iterator[Token]:
     """Yields the code on demand, and moves the comments that it passes to `comments`."""
+    symbols = limits.Tally(limits.SYMBOLS, "the model")
     for token in grammar().lex(source.text, dont_ignore=True):
         if token.type == "COMMENT":
             comments.append(token)
         elif token.type != "SPACE":
+            symbols.add(1, span_of(source, token))
             yield token

@@ -7,7 +7,8 @@ import unicodedata
 
 from bugs2x.errors import Source
 
-STRING = r'"(?:[^"\\\n]|\\.)*+"|\'(?:[^\'\\\n]|\\.)*+\''
+# An escaped quote opens nothing. Otherwise each one in a string that is never closed would be tried to the line's end.
+STRING = r"""(?<!\\)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 _LOOKALIKES = {
     "~": "\u223c\u02dc\u2053\u301c",
     "<-": "\u2190\u27f5\uf0df",  # the last is the arrow that Word takes from Wingdings

@@ -14,9 +14,9 @@ from bugs2x.engines.diagnostics import Diagnostics
 from bugs2x.engines.draws import Draws, Floats
 from bugs2x.engines.mixing import blocks
 from bugs2x.engines.sparklines import histogram_line
-from bugs2x.errors import BadInput
+from bugs2x.errors import BadInput, printable
 from bugs2x.results.origin import Labels
-from bugs2x.results.text import fixed, printable, significant, table
+from bugs2x.results.text import fixed, significant, table
 
 if TYPE_CHECKING:
     import pandas as pd

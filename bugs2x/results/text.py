@@ -28,8 +28,3 @@ def fixed(number: float, decimals: int = 0) -> str:
 def with_and(items: Iterable[str]) -> str:
     *others, last = items
     return f"{', '.join(others)} and {last}" if others else last
-
-
-def printable(text: str) -> str:
-    """The user's text without what a terminal would take for a command."""
-    return "".join(c if c.isprintable() else " " for c in text)

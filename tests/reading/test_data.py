@@ -113,7 +113,7 @@ def test_conflicts(read, later, words):
         ("list(y = 1, 2)", 1, "no name"),
         ("list(y = 1/2)", 1, "no arithmetic"),
         ("y <- rnorm(3)", 1, "`rnorm` cannot be used"),
-        ("y <- 1:1e12", 1, "too long"),
+        ("y <- 1:1e12", 1, "limit"),
         ("d <- list(M = structure(.Data = c(1, 2, 3, 4), .Dim = c(2, 2)))", 1, "ambiguous"),
         ("x[] y[]\n1 2\n3\n4\n5 6\nEND", 3, "this row has 1"),
         ("x[] y[]\n1 2\n3 4,5\nEND", 3, "in y: expected a number, found `4,5`"),

@@ -175,7 +175,7 @@ def test_a_very_long_sum_keeps_its_value():
         ("y <- 1 \N{MINUS SIGN} a", (2, 8), "minus sign"),
         ("y <- 1 /* one", (2, 8), "comment is never closed"),
         ("y <- 1e999", (2, 6), "too large"),
-        pytest.param("y <- " + "-" * 3000 + "1", (2, 125), "nested", id="deep"),
+        pytest.param("y <- " + "-" * 3000 + "1", (2, 125), "nesting", id="deep"),
     ],
 )
 def test_syntax_errors_give_place_and_cause(body, place, words):

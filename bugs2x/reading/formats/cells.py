@@ -13,8 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bugs2x import limits
 from bugs2x.errors import Span
-from bugs2x.reading.formats.variables import MOST_AXES, MOST_ELEMENTS, Entry, Variable, error_in
+from bugs2x.reading.formats.variables import Entry, Variable, error_in
 from bugs2x.reading.needs import Needs
 from bugs2x.reading.typography import tidy_text
 
@@ -68,7 +69,7 @@ def from_cells(
     if not words:
         return Variable(np.array([numbers[cell] for cell in flat], float).reshape(cells.shape), span_of(0))
     labels = {
-        cell: re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", unicodedata.normalize("NFC", tidy_text(cell))).strip()
+        cell: re.sub(r"[\s\0-\x1f\x7f-\x9f\ud800-\udfff]+", " ", unicodedata.normalize("NFC", tidy_text(cell))).strip()
         for cell, number in numbers.items()
         if number is None or not math.isnan(number)
     }
@@ -127,7 +128,7 @@ def _fault(name: str, places: list[Place], rows: int) -> str:
         return f"the columns of {name} are numbered from 0, but indices start at 1"
     # Years or days in the headings would make an array that is nearly all NA.
     is_sparse = math.prod(shape) > 100 * len(places)
-    if is_sparse or len(shape) >= MOST_AXES or rows * math.prod(shape) > MOST_ELEMENTS:
+    if is_sparse or len(shape) >= limits.AXES.most or rows * math.prod(shape) > limits.ELEMENTS.most:
         return f"the columns of {name} must be numbered 1, 2, 3, ..."
     return ""
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import zipfile
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from io import BytesIO
@@ -13,13 +11,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source, Span
 from bugs2x.reading.formats.cells import from_cells, group_columns, in_natural_order
 from bugs2x.reading.formats.variables import Block, Entry, Variable, is_generator_setting
 from bugs2x.reading.needs import Needs
 from bugs2x.reading.source import File
 
-_JSON_KEY = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*+:)?')
+_JSON_KEY = re.compile(r'(?<!\\)"((?:[^"\\]|\\.)*+)"(\s*+:)?')
 _JSON_ADVICE = 'JSON data look like {"N": 2, "y": [1.5, null]}, with no comments and no comma after the last item'
 
 
@@ -83,8 +82,9 @@ def read_json(source: Source, needs: Needs) -> list[Block]:
     def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         members: dict[str, Any] = {}
         for name, value in pairs:
-            if members.setdefault(name, value) != value:
+            if name in members and members[name] != value:
                 raise BadInput(f"{name} is given twice", spans.get(name), "remove one")
+            members[name] = value
         return members
 
     spans = {key[1]: Span(source, *key.span(1)) for key in _JSON_KEY.finditer(source.text) if key[2]}
@@ -106,15 +106,23 @@ def read_json(source: Source, needs: Needs) -> list[Block]:
 
 def read_npz(file: File, needs: Needs) -> Block:
     """Arrays of objects are pickles, which would run code, and are refused."""
-    entries: dict[str, Entry] = {}
+    arrays, faults = dict[str, Any](), dict[str, Entry]()
     with np.load(BytesIO(file.content), allow_pickle=False) as archive:
         for name in archive.files:
             try:
-                entries |= read_objects({name: archive[name]}, needs).entries
-            except (ValueError, OSError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+                arrays[name] = archive[name]
+                _require_unicode(arrays[name])
+            except Exception as error:  # NumPy passes on whatever zipfile and its parser of headers raise
                 advice = "save it as an array of numbers or of strings, with NaN for missing values"
-                entries[name] = BadInput(f"cannot read {name} in {file.name}: {error}", advice=advice)
-    return Block(entries)
+                faults[name] = BadInput(f"cannot read {name} in {file.name}: {error}", advice=advice)
+    readable = {name: array for name, array in arrays.items() if name not in faults}
+    return Block(read_objects(readable, needs).entries | faults)
+
+
+def _require_unicode(array: Any) -> None:
+    """NumPy loads any bytes as text, and fails only when they are used."""
+    if array.dtype.kind == "U":
+        array.tobytes().decode("utf-32-be" if array.dtype.str[0] == ">" else "utf-32-le")
 
 
 def _variable(name: str, value: Any, span: Span | None) -> Entry:
@@ -131,6 +139,8 @@ def _variable(name: str, value: Any, span: Span | None) -> Entry:
             value = np.ma.stack(value)
     except ValueError:
         raise BadInput(f"the rows of {name} differ in length", span, "pad the short ones with missing values") from None
+    limits.AXES.check(array.ndim, name, span)
+    limits.ELEMENTS.check(array.size, name, span)
     missing = np.ma.getmaskarray(value) if isinstance(value, np.ma.MaskedArray) else np.False_
     if array.dtype.kind in "biuf":
         return Variable(np.where(missing, np.nan, array.astype(np.float64)), span)

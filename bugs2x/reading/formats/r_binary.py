@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from bugs2x import limits
 from bugs2x.errors import BadInput
-from bugs2x.reading.formats.r_data import DEEPEST_NESTING
 from bugs2x.reading.formats.r_functions import Argument, Value, with_attributes
 from bugs2x.reading.source import File
 
@@ -23,12 +24,22 @@ def is_r_binary(file: File) -> bool:
 
 def read_r_binary(file: File) -> list[Argument]:
     """The objects of a workspace, or the members of the one object. A bare array takes the name of its file."""
-    from rdata.parser import parse_data
+    from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
 
+    unlisted = limits.Tally(limits.UNLISTED, file.name)
+
+    def sequence(kind: bytes, state: Any) -> Any:
+        """R saves `1:n` as its length, its start and its step."""
+        unlisted.add(abs(state.value[0]))
+        return DEFAULT_ALTREP_MAP[kind](state)
+
+    sequences = {kind: partial(sequence, kind) for kind in (b"compact_intseq", b"compact_realseq")}
     try:
         with warnings.catch_warnings(action="ignore"):
-            root = parse_data(file.content).object
+            root = parse_data(file.content, altrep_constructor_dict={**DEFAULT_ALTREP_MAP, **sequences}).object
         value = _pairs(root, 0) if file.is_workspace else _value(root, 0)
+    except BadInput:
+        raise
     except Exception as error:  # rdata has no exception of its own
         advice = "in R, put just the data in a list, and save that with saveRDS()"
         raise BadInput(
@@ -58,7 +69,7 @@ def _pairs(node: Any, depth: int) -> list[Argument]:
 def _value(node: Any, depth: int) -> Value:
     node = _followed(node)
     kind = node.info.type.name
-    if depth > DEEPEST_NESTING or kind not in ("LGL", "INT", "REAL", "STR", "VEC"):
+    if depth > limits.DATA_NESTING.most or kind not in ("LGL", "INT", "REAL", "STR", "VEC"):
         return None
     attributes = {member.name: member.value for member in _pairs(node.attributes, depth)}
     classes = attributes.get("class")
@@ -76,5 +87,6 @@ def _value(node: Any, depth: int) -> Value:
         values = np.ma.filled(np.ma.array(node.value, dtype=float), np.nan)
         values = np.where(np.isnan(values), np.nan, values)
     if isinstance(shape := attributes.get("dim"), np.ndarray):
+        limits.AXES.check(shape.size, "an array")
         values = values.reshape(shape.astype(int), order="F")
     return with_attributes(values, attributes, None)

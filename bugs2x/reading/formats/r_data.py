@@ -13,14 +13,16 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source, Span
 from bugs2x.reading.formats.numerals import NUMBER_ADVICE, NUMERAL, convert
 from bugs2x.reading.formats.r_functions import FUNCTIONS, Argument, Invocation, Value
-from bugs2x.reading.formats.variables import MOST_ELEMENTS, Array, error_in
+from bugs2x.reading.formats.variables import Array, Variable, error_in, unlisted_values
 from bugs2x.reading.typography import STRING, tidy
 
 NAME = rf"(?:[A-Za-z.][\w.]*+|`[^`\n]++`|{STRING})"
-DEEPEST_NESTING = 20
+COST_OF_A_MEMBER = 1000
+"""A member of a list takes about as long to copy as this many numbers."""
 COMPUTE_IN_R = "bugs2x runs no script: make the list in R, save it with saveRDS(), and give that file"
 
 _SPACE = re.compile(r"\s*+")
@@ -40,7 +42,7 @@ _FOUND = re.compile(r"[^\s,()]{1,30}|\S")
 
 def read_list(source: Source, code: str, start: int) -> tuple[list[Argument], bool]:
     """The members, and whether they are spelt as only R spells them."""
-    scanner = Scanner(source, code, start, "list")
+    scanner = Scanner(source, code, start, "list", unlisted_values())
     members = scanner.value()
     if scanner.accept(","):
         raise scanner.error("the list has ended before this comma", "remove the extra `)` before it", ",")
@@ -51,7 +53,9 @@ def read_list(source: Source, code: str, start: int) -> tuple[list[Argument], bo
 
 def read_dump(source: Source, code: str, start: int) -> list[Argument]:
     members: dict[str, Argument] = {}
-    scanner = Scanner(source, code, start, "dump", lambda name: members[name].value if name in members else None)
+    scanner = Scanner(
+        source, code, start, "dump", unlisted_values(), lambda name: members[name].value if name in members else None
+    )
     while scanner.take(_SEPARATOR) and scanner.position < len(code):
         label = scanner.take(_ASSIGNED)
         if not label:
@@ -74,6 +78,12 @@ def _texts(quoted: str) -> NDArray[np.object_]:
     return np.array([re.sub(r"\\(.)", r"\1", text[1:-1]) for text in re.findall(STRING, quoted)] or ["NA"], object)
 
 
+def _size(value: Value) -> int:
+    if isinstance(value, list):
+        return sum(COST_OF_A_MEMBER + _size(member.value) for member in value)
+    return value.size if isinstance(value, np.ndarray) else value.values.size if isinstance(value, Variable) else 0
+
+
 class Scanner:
     def __init__(
         self,
@@ -81,11 +91,12 @@ class Scanner:
         code: str,
         position: int,
         notation: Literal["list", "dump", "list in dump"],
+        unlisted: limits.Tally,
         look_up: Callable[[str], Value] = lambda _: None,
     ) -> None:
         """`look_up` gives the value of a name, or None."""
         self.source, self.code, self.position = source, code, position
-        self.notation, self.look_up = notation, look_up
+        self.notation, self.unlisted, self.look_up = notation, unlisted, look_up
         self.looks_like_r = False
         self.calls: list[Invocation] = []
         self.variable = ""
@@ -136,6 +147,7 @@ class Scanner:
             return self.call(function[1], Span(self.source, *function.span()))
         if name := self.take(_NAME):
             if (value := self.look_up(name[0])) is not None:
+                self.unlisted.add(_size(value), Span(self.source, *name.span()))
                 return value
             if name[0] in ("T", "F"):
                 return np.array(float(name[0] == "T"))
@@ -147,8 +159,9 @@ class Scanner:
         if not end:
             raise self.unexpected("a number after `:`", NUMBER_ADVICE)
         distance = float(convert(end[0])[0]) - first
-        if not abs(distance) < MOST_ELEMENTS:
-            raise self.error("this range is too long or has no end", "check both ends", end[0])
+        if not math.isfinite(distance):
+            raise self.error("this range has no end", "check both ends", end[0])
+        self.unlisted.add(abs(distance) + 1, Span(self.source, *end.span()))
         return first + math.copysign(1, distance) * np.arange(int(abs(distance)) + 1, dtype=np.float64)
 
     def argument(self, function: str) -> Argument:
@@ -168,11 +181,10 @@ class Scanner:
     def call(self, function: str, span: Span) -> Value:
         if function not in FUNCTIONS:
             raise error_in(self.variable, f"`{function}` cannot be used in a data file", span, COMPUTE_IN_R)
-        if len(self.calls) == DEEPEST_NESTING:
-            raise error_in(self.variable, "this is nested too deeply", span, "write the values in one `c(...)`")
+        limits.DATA_NESTING.check(len(self.calls) + 1, self.variable or "this value", span)
         in_list = any(outer.function == "list" for outer in self.calls)
         notation = "list in dump" if self.notation == "dump" and in_list else self.notation
-        call = Invocation(function, span, self.variable, notation, [])
+        call = Invocation(function, span, self.variable, notation, [], self.unlisted)
         self.calls.append(call)
         while not self.accept(")"):
             start = self.position

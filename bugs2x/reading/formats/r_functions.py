@@ -10,9 +10,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Span
 from bugs2x.reading.formats.numerals import NUMBER_ADVICE
-from bugs2x.reading.formats.variables import MOST_AXES, MOST_ELEMENTS, Array, Order, Variable, error_in
+from bugs2x.reading.formats.variables import Array, Order, Variable, error_in
 
 type Value = NDArray[Any] | Variable | list[Argument] | BadInput | None
 """Text is an array of objects. A Variable is a factor, or an array whose order needs watching. None is NULL."""
@@ -38,6 +39,7 @@ class Invocation:
     variable: str
     notation: Literal["list", "dump", "list in dump"]
     arguments: list[Argument]
+    unlisted: limits.Tally
     is_typed_by_r: bool = False
     """Whether it has integers as R writes them, which BUGS cannot read."""
 
@@ -72,18 +74,17 @@ class Invocation:
 
     def counts(self, given: dict[str, Argument], name: str) -> tuple[int, ...]:
         counts = self.numbers(given, name).ravel().tolist()
-        if not (counts and all(0 <= count <= MOST_ELEMENTS and count.is_integer() for count in counts)):
+        if not (counts and all(count >= 0 and count.is_integer() for count in counts)):
             raise self.error(f"`{name}` is not a possible size", "sizes are whole numbers", given[name].span)
+        limits.ELEMENTS.check(max(counts), self.variable or "this array", given[name].span)
         return tuple(map(int, counts))
 
-    def require_room(self, *shape: int) -> None:
-        if len(shape) > MOST_AXES or math.prod(size or 1 for size in shape) > MOST_ELEMENTS:
-            raise self.error("this array is too large", "check its dimensions")
-
     def fill(self, values: NDArray[Any], shape: tuple[int, ...], by_rows: bool) -> NDArray[Any]:
-        self.require_room(*shape)
+        limits.AXES.check(len(shape), self.variable or "this array", self.span)
+        limits.ELEMENTS.check(math.prod(size or 1 for size in shape), self.variable or "this array", self.span)
         size = math.prod(shape)
         if values.size == 1 and self.function != "structure":
+            self.unlisted.add(size, self.span)
             return np.full(shape, values.item(), values.dtype)
         if values.size != size:
             raise self.error(
@@ -120,7 +121,6 @@ def _join(call: Invocation) -> Value:
             member for each in call.arguments for member in (each.value if isinstance(each.value, list) else [each])
         ]
     parts = [call.array({"x": each}, "x").ravel(order="F") for each in call.arguments if each.value is not None]
-    call.require_room(sum(part.size for part in parts))
     is_text = any(part.dtype == object for part in parts)
     return np.concatenate([*map(texts, parts)] if is_text else [np.empty(0), *parts])
 
@@ -177,6 +177,7 @@ def _bind(call: Invocation) -> Value:
     rows = max((len(part) for part in parts if part.ndim), default=1)
     if not parts or any(part.ndim > 2 or (part.ndim and len(part) != rows) for part in parts):
         raise call.error(f"the arguments of `{call.function}` differ in length", "write NA for each missing value")
+    call.unlisted.add(sum(rows for part in parts if not part.ndim), call.span)
     matrix = np.column_stack([part if part.ndim else np.full(rows, part) for part in parts])
     return matrix.T if call.function == "rbind" else matrix
 
@@ -209,13 +210,14 @@ def _repeat(call: Invocation) -> Value:
     each, times = (call.counts(given, name) if name in given else (1,) for name in ("each", "times"))
     if len(each) > 1 or len(times) not in (1, values.size * each[0]):
         raise call.error("the counts of `rep` do not match its values", "give one count, or one for each value")
-    call.require_room(values.size, each[0], max(times))
+    call.unlisted.add(values.size * each[0] * max(1, *times), call.span)
     values = np.repeat(values, each[0])
     return np.tile(values, times[0]) if len(times) == 1 else np.repeat(values, times)
 
 
 def _zeros(call: Invocation) -> Value:
-    return np.zeros(call.counts(call.bind("length"), "length")[0])
+    call.unlisted.add(length := call.counts(call.bind("length"), "length")[0], call.span)
+    return np.zeros(length)
 
 
 def _as_numeric(call: Invocation) -> Array:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source
-from bugs2x.reading.formats.r_data import COMPUTE_IN_R, DEEPEST_NESTING, Scanner
+from bugs2x.reading.formats.r_data import COMPUTE_IN_R, Scanner
 from bugs2x.reading.formats.r_functions import Argument, Frame, Value
-from bugs2x.reading.formats.variables import error_in
+from bugs2x.reading.formats.variables import error_in, unlisted_values
 from bugs2x.reading.hosts.r_script import RScript
 
 _LISTS = ("list", "data.frame")
@@ -27,7 +28,7 @@ class _Lists:
                 code[node.start_byte : node.end_byte] = " " * (node.end_byte - node.start_byte)
         self.code = "".join(code)
         self.known: dict[Node, Value] = {}
-        self.depth = 0
+        self.depth, self.unlisted = 0, unlisted_values()
 
     def found(self) -> list[Argument]:
         script, lists, end = self.script, [], 0
@@ -63,7 +64,7 @@ class _Lists:
         if node not in self.known:
             self.known[node] = error_in(name, "the script computes this value", self.script.span(node), COMPUTE_IN_R)
             self.depth += 1
-            if self.depth < DEEPEST_NESTING and (value := self.literal(name, node)) is not None:
+            if self.depth < limits.DATA_NESTING.most and (value := self.literal(name, node)) is not None:
                 self.known[node] = value
             self.depth -= 1
         return self.known[node]
@@ -71,7 +72,7 @@ class _Lists:
     def literal(self, name: str, node: Node) -> Value:
         if self.script.function(node) in _LISTS:
             return self.members(node)
-        scanner = Scanner(self.script.source, self.code, node.start_byte, "list in dump", self.look_up)
+        scanner = Scanner(self.script.source, self.code, node.start_byte, "list in dump", self.unlisted, self.look_up)
         scanner.variable = name
         try:
             value = scanner.value()

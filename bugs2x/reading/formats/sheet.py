@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source, Span, in_words
 from bugs2x.reading.formats.cells import Cells, Columns, from_cells, group_columns, number_in, parse_heading, unwanted
 from bugs2x.reading.formats.variables import Block, Entry, Variable, error_in
@@ -86,6 +87,7 @@ class _Sheet:
             raise NoHeader(message, self._span(self.header, 0), FORMATS)
         self._require_one_table()
         headings = self._read_rows()
+        limits.CSV_CELLS.check(len(headings) * len(self.rows), "this table", self._span(self.header, 0))
         table = np.array([[*row.cells, *[""] * len(headings)][: len(headings) + 1] for row in self.rows], object)
         table[:, -1] = ""  # where an array has no column
         groups = group_columns(headings, self.needs, len(table))

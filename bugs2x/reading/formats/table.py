@@ -8,12 +8,13 @@ from collections import defaultdict
 
 import numpy as np
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source, Span
 from bugs2x.reading.formats.numerals import NUMBER_ADVICE, NUMERAL, convert
-from bugs2x.reading.formats.variables import MOST_AXES, MOST_ELEMENTS, Array, Block, Entry, Variable, error_in
+from bugs2x.reading.formats.variables import Array, Block, Entry, Variable, error_in, unlisted_values
 
 _HEADING = re.compile(r'\s*+"?(([A-Za-z][\w.]*+) *+\[([^\]\n]*+)\])"?')
-_INDICES = re.compile(rf" *(, *[1-9][0-9]{{0,8}} *){{0,{MOST_AXES - 1}}}")
+_INDICES = re.compile(r" *(, *[1-9][0-9]{0,17} *)*")
 _CELLS = re.compile(rf"((?:\s*+(?![-+] ){NUMERAL}(?!\S))*+\s*+)(\S{{0,30}})")
 
 type Columns = dict[tuple[int, ...], int]
@@ -36,7 +37,12 @@ def read_table(source: Source, code: str, start: int) -> Block:
         advice = "head each column like `x[]` or `Y[,2]`, and separate columns by spaces or tabs"
         raise BadInput("this cannot head a column", place, advice)
     rows = _rows(source, code, start, names)
-    variables: dict[str, Entry] = {name: _gather(rows, columns[name], spans[name]) for name in columns}
+    variables, unlisted = dict[str, Entry](), unlisted_values()
+    for name, places in columns.items():
+        shape = [max(axis) + 1 for axis in zip(*places)]
+        limits.AXES.check(1 + len(shape), name, spans[name])
+        unlisted.add(len(rows) * (math.prod(shape) - len(places)), spans[name])
+        variables[name] = Variable(_gathered(rows, places, shape), spans[name], in_columns=True)
     return Block(variables, "openbugs", span=spans[names[0]])
 
 
@@ -83,11 +89,8 @@ def _require_whole_rows(source: Source, cells: str, start: int, width: int) -> N
         raise BadInput(message, Span(source, position, position + 1), "write NA for each missing value")
 
 
-def _gather(rows: Array, columns: Columns, span: Span) -> Variable:
-    shape = (len(rows), *(max(axis) + 1 for axis in zip(*columns)))
-    if math.prod(shape) > MOST_ELEMENTS:
-        raise BadInput(f"the array of {span.text} would be too large", span, "check the indices in the header")
-    values = np.full(shape, np.nan)
+def _gathered(rows: Array, columns: Columns, shape: list[int]) -> Array:
+    values = np.full((len(rows), *shape), np.nan)
     for place, column in columns.items():
         np.moveaxis(values, 0, -1)[place] = rows[:, column]
-    return Variable(values, span, in_columns=True)
+    return values

@@ -8,14 +8,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Span
 from bugs2x.reading.syntax import Dialect
 
 type Array = NDArray[np.float64]
 Order = Literal["row", "column"]
-
-MOST_ELEMENTS = 10**9
-MOST_AXES = 32
 
 
 @dataclass(frozen=True)
@@ -57,6 +55,11 @@ class Block:
 
     def __str__(self) -> str:
         return self.name or (f"line {self.span.line}" if self.span else "the objects outside any list")
+
+
+def unlisted_values() -> limits.Tally:
+    """For one file, the values that a few characters stand for: `1:9`, `rep(0, 9)`, the columns before `y[,9]`."""
+    return limits.Tally(limits.UNLISTED, "the file")
 
 
 def error_in(variable: str, message: str, span: Span | None, advice: str) -> BadInput:

@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from io import BytesIO, StringIO
 from typing import Any
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source, did_you_mean, in_words
 from bugs2x.reading.formats.sheet import NoHeader, read_sheet
 from bugs2x.reading.formats.variables import Block, Variable
 from bugs2x.reading.needs import Needs
 from bugs2x.reading.source import File
-
-MOST_CELLS = 10**7
 
 
 def read_workbook(file: File, needs: Needs) -> list[Block]:
@@ -56,16 +55,23 @@ def _sheets(file: File) -> Iterator[tuple[str, str]]:
         if sheet.title == file.part or (not file.part and sheet.sheet_state == "visible"):
             for each in (sheet, written):
                 each.reset_dimensions()
-            rows, width = [], 0
-            for row, as_written in zip(sheet.iter_rows(), written.iter_rows(values_only=True)):
-                rows.append([_text(cell, formula) for cell, formula in zip(row, as_written)])
-                width = max(width, len(row))
-                if width * len(rows) > MOST_CELLS:
-                    raise BadInput(f"the sheet {sheet.title} has over {MOST_CELLS:,} cells", advice="save it as CSV")
-            text = StringIO()
+            cells, text = _cells(sheet), StringIO()
+            width = max(map(len, cells), default=0)
+            rows = (list(map(_text, *both)) for both in zip(cells, written.iter_rows(values_only=True)))
             lines = (row + [""] * (width - len(row)) if any(row) else [] for row in rows)
             csv.writer(text, delimiter="\t", lineterminator="\n").writerows(lines)
             yield sheet.title, text.getvalue()
+
+
+def _cells(sheet: Any) -> list[tuple[Any, ...]]:
+    """A single cell far from the corner makes all the empty ones before it."""
+    rows, width, subject = [], 0, f"the sheet {sheet.title}"
+    for row in sheet.iter_rows():
+        rows.append(row)
+        width = max(width, len(row))
+        limits.WORKBOOK_ROWS.check(len(rows), subject)
+        limits.WORKBOOK_CELLS.check(width * len(rows), subject)
+    return rows
 
 
 def _text(cell: Any, formula: object) -> str:

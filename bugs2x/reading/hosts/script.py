@@ -11,15 +11,13 @@ from typing import ClassVar, Literal
 from tree_sitter import Node
 from tree_sitter_language_pack import get_parser
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Piece, Source, Span
 from bugs2x.reading.hosts.found import Found
 from bugs2x.reading.hosts.plain import models_on_page
-from bugs2x.reading.source import require_size
 from bugs2x.reading.syntax import Dialect
 from bugs2x.reading.typography import tidy
 
-LONGEST_SCRIPT = 2**24
-DEEPEST_NESTING = 50
 UNKNOWN = "\0"
 """Stands for text that the script works out as it runs. No file holds this character."""
 
@@ -38,7 +36,7 @@ class Script:
     escaped_line_end: ClassVar[str]
 
     def __init__(self, source: Source) -> None:
-        require_size(f"the script {source.name}", len(source.text), LONGEST_SCRIPT)
+        limits.SCRIPT.check(len(source.text), f"the script {source.name}")
         self.source = source
         # One byte for each character, so that the tree's positions are those of the text.
         code = re.sub(r"[^\0-\x7f]", "x", re.sub(r"[^\S\n]", " ", source.text)).encode()
@@ -99,14 +97,14 @@ class Script:
     def strings(self, node: Node) -> list[Text]:
         if node not in self._texts:
             self._texts[node] = [[(UNKNOWN, self.span(node))]]
-            if self._depth < DEEPEST_NESTING:
+            if self._depth < limits.SCRIPT_NESTING.most:
                 self._depth += 1
                 value = self.constant(self.text(node)) if node.type == "identifier" else None
                 strings = self.strings(value) if value else self.spelt(node)
                 self._depth -= 1
                 if strings is not None:
                     size = sum(len(piece) + 10 for string in strings for piece, _ in string)
-                    require_size(f"the text at {self.span(node)}", size, LONGEST_SCRIPT)
+                    limits.SCRIPT.check(size, "this text", self.span(node))
                     self._texts[node] = strings
         return self._texts[node]
 

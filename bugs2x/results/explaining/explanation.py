@@ -10,14 +10,13 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from bugs2x.analysis.model import Model
-from bugs2x.errors import Source, Span, Unsupported
+from bugs2x.errors import Source, Span, Unsupported, printable
 from bugs2x.passes import Style, prepare, results_of
 from bugs2x.reading.parser import parse_model
 from bugs2x.results.explaining.notes import DATA, Teacher, general_notes
 from bugs2x.results.explaining.passages import Passage, matched
 from bugs2x.results.files import write_text
 from bugs2x.results.programs import TITLES, Translated, program_for
-from bugs2x.results.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions, RenderResult

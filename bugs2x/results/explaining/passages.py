@@ -116,8 +116,8 @@ def _lines(program: Program) -> Iterator[Line]:
     """Those that do something."""
     marker, block, heads = "//" if program.target == "stan" else "#", "", list[str]()
     variables = {own: name for name, own in program.names.items()}
-    for number, text in enumerate(program.code.splitlines()):
-        code = re.sub(rf"(^\s*|\s\s){marker}.*", "", text).rstrip()
+    for number, text in enumerate(program.code.split("\n")):
+        code = text.partition(marker)[0].rstrip()
         if not code.strip(" }"):
             continue
         heads = [head for head in heads if _indent(head) < _indent(code)]

@@ -11,8 +11,8 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
+from bugs2x.errors import printable
 from bugs2x.results.pages.highlighting import LEXERS
-from bugs2x.results.text import printable
 
 if TYPE_CHECKING:
     from bugs2x.results.explaining.explanation import Explanation
