@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from bugs2x import limits
 from bugs2x.errors import BadInput, Source, Span
 
 MOST_VALUES = 500_000_000
-_ENTRY = re.compile(r'\s*"?([^\s\["]+)(?:\[([\d, ]+)\])?"?\s+(\d+)\s+(\d+)\s*')
+_ENTRY = re.compile(r'\s*"?([^\s\["]+)(?:\[((?:\d{1,18}(?!\d)|[, ])+)\])?"?\s+(\d{1,18})\s+(\d{1,18})\s*')
 _FILE = re.compile(r"(?i)(.*?)(?:index|chain\d+|\d*)\.(?:txt|ind|out)")
 
 
@@ -66,6 +67,7 @@ def read_coda(index: Path, chains: Sequence[Path]) -> dict[str, NDArray[np.float
     variables = {}
     for name, elements in entries.items():
         shape = (len(chains), draws, *(max(axis) + 1 for axis in zip(*elements)))
+        limits.AXES.check(len(shape[2:]), f"{name} in {index}")
         if prod(shape) > MOST_VALUES:
             raise BadInput(f"{index} gives {name} an index that is too large")
         variables[name] = np.full(shape, np.nan)

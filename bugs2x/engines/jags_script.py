@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bugs2x.engines import toolchain
 from bugs2x.engines.coda import read_coda
 from bugs2x.engines.console import chain_progress
+from bugs2x.engines.draws import Floats
+from bugs2x.engines.scratch import check_room, workspace
+from bugs2x.engines.waiting import awaited
 from bugs2x.errors import Unsupported
 from bugs2x.targets.bugs.data_files import r_dump
 
 PROGRESS_STEPS = 50
-STAR = b"*"
+STAR, UPDATING = b"*", b"Updating "
+MOST_PIECES, ITERATIONS_IN_A_PIECE = 200, 25
+DIGITS = 6
+"""Of the numbers that JAGS writes."""
 
 # A script cannot monitor a variable that has the name of one of its commands, so such names get a suffix.
 COMMAND_WORDS = (
@@ -46,6 +54,14 @@ class JagsFailed(Unsupported):
         self.line, self.node = line, node
 
 
+class Output(NamedTuple):
+    values: dict[str, Floats]
+    """Each monitored variable as (chain, draw, ...). JAGS reports an array of one element as a scalar."""
+    ends: list[str]
+    """Of each chain. They can be given as `inits`."""
+    length: int
+
+
 def run_jags(
     model: str,
     data: Mapping[str, ArrayLike],
@@ -57,30 +73,62 @@ def run_jags(
     draws: int,
     thin: int,
     seed: int,
-) -> tuple[dict[str, NDArray[np.float64]], list[str]]:
-    """Each monitored variable as (chain, draw, ...), and each chain's end, which can be given as its `inits`.
-
-    JAGS reports an array of one element as a scalar.
-    """
-    processes = _Processes(toolchain.jags())
-    data_text = _dump(data)
-    script = _script(modules, monitors, has_data=bool(data_text), warmup=warmup, kept=draws * thin, thin=thin)
+    cores: int | None = None,
+    report: Callable[[Output], None] | None = None,
+    report_every: float = math.inf,
+) -> Output:
+    """`report` is given the output so far, every so many seconds. The draws are the same with it and without."""
+    n_pieces = min(max(draws * thin // ITERATIONS_IN_A_PIECE, 1), draws, MOST_PIECES) if report else 1
+    lengths = [last - first for first, last in pairwise(draws * n // n_pieces for n in range(n_pieces + 1))]
+    data_text, total = _dump(data), warmup + draws * thin
+    stars = sum(-(-n // _iterations_per_star(total)) for n in [warmup, *(length * thin for length in lengths)])
+    script = _script(modules, monitors, has_data=bool(data_text), warmup=warmup, lengths=lengths, thin=thin)
     seeds = np.random.default_rng(seed).choice(2**31 - 1, len(inits), replace=False) + 1
-    with TemporaryDirectory(prefix="bugs2x-jags-") as scratch:
-        Path(scratch, "model.bug").write_text(_escape(model) + "\n", encoding="utf-8")
-        Path(scratch, "data.R").write_text(data_text)
-        Path(scratch, "script").write_text(script)
-        folders = [Path(scratch, f"chain{chain}") for chain in range(len(inits))]
+    program = toolchain.jags()
+    with workspace() as scratch:
+        (scratch / "model.bug").write_text(_escape(model) + "\n", encoding="utf-8")
+        (scratch / "data.R").write_text(data_text)
+        (scratch / "script").write_text(script)
+        folders = [scratch / f"chain{chain}" for chain in range(len(inits))]
         for folder, values, chain_seed in zip(folders, inits, seeds):
             folder.mkdir()
             generator = f'".RNG.name" <- "base::Mersenne-Twister"\n".RNG.seed" <- {chain_seed}\n'
             (folder / "inits.R").write_text(values if isinstance(values, str) else generator + _dump(values))
-        processes.run_all(folders, total=warmup + draws * thin)
-        ends = [(folder / "end.R").read_text() for folder in folders]
-        if not monitors:
-            return {}, ends
-        found = read_coda(folders[0] / "CODAindex.txt", [folder / "CODAchain1.txt" for folder in folders])
-    return {name.removesuffix(SUFFIX): values for name, values in found.items()}, ends
+        pieces = _Pieces(folders, lengths, has_coda=bool(monitors))
+
+        def look(finished: int) -> None:
+            if report and finished > pieces.count:
+                check_room(scratch)
+                report(pieces.up_to(finished))
+
+        # Chains that waited for a core would have nothing to report.
+        at_once = len(folders) if report else cores or os.cpu_count()
+        _Processes(program, folders, total, stars).run_all(at_once, look, report_every)
+        return pieces.up_to(n_pieces)
+
+
+class _Pieces:
+    """The files that the chains write after each `update`. Those that have been read are deleted."""
+
+    def __init__(self, folders: Sequence[Path], lengths: Sequence[int], *, has_coda: bool) -> None:
+        self._folders, self._lengths, self._has_coda = folders, lengths, has_coda
+        self._values: list[dict[str, Floats]] = []
+        self.count = 0
+
+    def up_to(self, count: int) -> Output:
+        ends = [(folder / f"end{count - 1}.R").read_text() for folder in self._folders]
+        for n in range(self.count, count):
+            chains = [folder / f"piece{n}.chain1.txt" for folder in self._folders]
+            self._values.append(read_coda(self._folders[0] / f"piece{n}.index.txt", chains) if self._has_coda else {})
+            for folder in self._folders:
+                for name in (f"piece{n}.chain1.txt", f"piece{n}.index.txt", f"end{n}.R"):
+                    (folder / name).unlink(missing_ok=True)
+        self.count = count
+        values = {
+            name.removesuffix(SUFFIX): np.concatenate([piece[name] for piece in self._values], axis=1)
+            for name in self._values[0]
+        }
+        return Output(values, ends, sum(self._lengths[:count]))
 
 
 def _escape(text: str) -> str:
@@ -92,9 +140,9 @@ def _dump(values: Mapping[str, ArrayLike]) -> str:
 
 
 def _script(
-    modules: Sequence[str], monitors: Sequence[str], *, has_data: bool, warmup: int, kept: int, thin: int
+    modules: Sequence[str], monitors: Sequence[str], *, has_data: bool, warmup: int, lengths: Sequence[int], thin: int
 ) -> str:
-    step = _iterations_per_star(warmup + kept)
+    step = _iterations_per_star(warmup + sum(lengths) * thin)
     commands = [
         *(f"load {module}" for module in modules),
         'model in "../model.bug"',
@@ -103,13 +151,16 @@ def _script(
         'parameters in "inits.R"',
         "initialize",
         f"update {warmup}, by({step})",  # the first update adapts in its first half
-        *(f"monitor {_escape(monitor)}, thin({thin})" for monitor in monitors),
-        f"update {kept}, by({step})",
-        "coda *" if monitors else "",
-        'parameters to "end.R"',
-        "exit",
     ]
-    return "".join(f"{command}\n" for command in commands if command)
+    for n, length in enumerate(lengths):
+        commands += [
+            *(f"monitor {_escape(monitor)}, thin({thin})" for monitor in monitors),
+            f"update {length * thin}, by({step})",
+            f'coda *, stem("piece{n}.")' if monitors else "",
+            f'parameters to "end{n}.R"',
+            *(f"monitor clear {_escape(monitor)}" for monitor in monitors),
+        ]
+    return "".join(f"{command}\n" for command in [*commands, "exit"] if command)
 
 
 def _iterations_per_star(total: int) -> int:
@@ -119,44 +170,57 @@ def _iterations_per_star(total: int) -> int:
 class _Processes:
     """The chains of one run. When one fails, or the user interrupts, all are ended and no more start."""
 
-    def __init__(self, program: Path) -> None:
-        self._program = program
+    def __init__(self, program: Path, folders: Sequence[Path], iterations: int, stars: int) -> None:
+        """Each chain prints so many `stars` in the course of its `iterations`."""
+        self._program, self._folders, self._iterations, self._stars = program, folders, iterations, stars
+        self._printed = dict.fromkeys(folders, b"")
         self._started: list[subprocess.Popen[bytes]] = []
         self._lock = Lock()
         self._stopped = False
 
-    def run_all(self, folders: list[Path], total: int) -> None:
-        with chain_progress("JAGS", len(folders), total) as update, ThreadPoolExecutor(os.cpu_count()) as pool:
+    def run_all(self, at_once: int | None, look: Callable[[int], None], every: float) -> None:
+        """`look` is told how many pieces all the chains have written."""
+
+        def look_in() -> None:
+            # A piece is written once the next has begun, and the warm-up is none.
+            look(min(printed.count(UPDATING) for printed in self._printed.values()) - 2)
+
+        with (
+            chain_progress("JAGS", len(self._folders), self._iterations) as update,
+            ThreadPoolExecutor(at_once) as pool,
+        ):
             try:
-                runs = [pool.submit(self._run, folder, total, partial(update, i)) for i, folder in enumerate(folders)]
-                for run in as_completed(runs):
-                    run.result()
+                runs = [pool.submit(self._run, folder, partial(update, n)) for n, folder in enumerate(self._folders)]
+                awaited(lambda timeout: [run.result() for run in as_completed(runs, timeout)], look_in, every)
             finally:
                 with self._lock:
                     self._stopped = True
                     for process in self._started:
                         process.kill()
 
-    def _run(self, folder: Path, total: int, update: Callable[[int], None]) -> None:
+    def _run(self, folder: Path, update: Callable[[int], None]) -> None:
         with self._lock, (folder / "errors").open("wb") as errors:
             if self._stopped:
                 return
-            process = subprocess.Popen(
-                [self._program, "../script"],
-                cwd=folder,
-                env=self._environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-            )
+            try:
+                process = subprocess.Popen(
+                    [self._program, "../script"],
+                    cwd=folder,
+                    env=self._environment(),
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=errors,
+                )
+            except OSError as error:
+                raise JagsFailed(f"cannot start {self._program}: {error.strerror}") from None
             self._started.append(process)
-        printed = b""
         with process:
             assert process.stdout
             while chunk := os.read(process.stdout.fileno(), 4096):
-                printed += chunk
-                update(min(total, printed.count(STAR) * _iterations_per_star(total)))
-        _check(process.returncode, printed.decode(errors="replace"), (folder / "errors").read_text(errors="replace"))
+                self._printed[folder] += chunk
+                update(self._printed[folder].count(STAR) * self._iterations // self._stars)
+        printed = self._printed[folder].decode(errors="replace")
+        _check(process.returncode, printed, (folder / "errors").read_text(errors="replace"))
 
     def _environment(self) -> dict[str, str]:
         if not toolchain.WINDOWS:
@@ -167,9 +231,9 @@ class _Processes:
 
 
 def _check(status: int, printed: str, errors: str) -> None:
-    """JAGS carries on, and exits with 0, after a module or a monitor has failed."""
+    """JAGS carries on, and exits with 0, after a module, a monitor or the reading of values has failed."""
     lines = re.findall(r"^Loading module: \w+: (?!ok).*", printed, re.MULTILINE) + HARMLESS.sub("", errors).split("\n")
-    if status == 0 and not any(line.startswith(("Loading module", "Failed to set")) for line in lines):
+    if status == 0 and not any(line.startswith(("Loading module", "Failed to", "syntax error")) for line in lines):
         return
     text = ""
     for line in filter(None, (" ".join(line.replace(SUFFIX, "").split()) for line in lines)):

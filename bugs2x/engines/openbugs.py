@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from bugs2x.analysis.facts import facts_of
 from bugs2x.engines.draws import Draws
-from bugs2x.engines.jags import FIRST_DRAWS, completed, starts_for
+from bugs2x.engines.jags import FIRST_DRAWS, completed, starts_for, unknown_monitors
 from bugs2x.engines.job import Job, Stopwatch, collect
 from bugs2x.engines.openbugs_script import OpenBugsFailed, find_openbugs, run_openbugs
 from bugs2x.engines.running import Attempt, Deadline, lengthened
@@ -21,7 +19,7 @@ def run_openbugs_job(job: Job, source: Source) -> Attempt:
     building, facts = Stopwatch(), facts_of(job.model)
     translated = translation(job.model, "openbugs", source)
     inits = [translated.initial_values(start, "openbugs") for start in starts_for(job)]
-    unknown = [name for name in job.monitors if np.isnan(facts.values(name))[facts.defined(name)].any()]
+    unknown = unknown_monitors(job)
     own = {name: translated.names.get(name, name) for name in unknown}
     build_seconds = building.seconds
 

@@ -9,12 +9,13 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bugs2x.analysis.model import Array
 from bugs2x.engines.coda import read_coda
 from bugs2x.engines.console import console
+from bugs2x.engines.scratch import workspace
 from bugs2x.engines.toolchain import WINDOWS
+from bugs2x.engines.waiting import awaited
 from bugs2x.errors import Unsupported
 from bugs2x.targets.bugs.data_files import bugs_list
 
@@ -64,7 +65,7 @@ def run_openbugs(
     program = find_openbugs()
     if len(inits) > RANDOM_STREAMS:
         raise Unsupported(f"OpenBUGS has only {RANDOM_STREAMS} streams of random numbers", advice="run fewer chains")
-    with TemporaryDirectory(prefix="bugs2x-openbugs-") as scratch:
+    with workspace() as scratch:
         folders = [Path(scratch, f"chain{chain}") for chain in range(len(inits))]
         for chain, (folder, values) in enumerate(zip(folders, inits)):
             folder.mkdir()
@@ -106,11 +107,11 @@ def _run_all(program: Path, folders: Sequence[Path]) -> list[str]:
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
         with console.status("Sampling in OpenBUGS"):
-            return list(pool.map(log_of, folders))
+            return [awaited(run.result) for run in [pool.submit(log_of, folder) for folder in folders]]
     except OSError as error:
         raise OpenBugsFailed(f"cannot start {program}: {error.strerror}") from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)  # the workspace ends those that run
 
 
 def check_log(log: str, *, expects_coda: bool = True) -> None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-import logging
 import re
 import subprocess
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,16 @@ from bugs2x.analysis.model import Array, Model
 from bugs2x.engines import stan_build, toolchain
 from bugs2x.engines.draws import Draws
 from bugs2x.engines.job import Job, Stopwatch
+from bugs2x.engines.scratch import workspace
+from bugs2x.engines.waiting import awaited
 from bugs2x.errors import BadInput, Source, did_you_mean
 from bugs2x.targets.program import json_text
 
 DRAWS, INDEPENDENT_DRAWS = 1000, 2500
+
+
+def data_beside(program: Path) -> Path:
+    return program.with_suffix(".data.json")
 
 
 class OwnProgram:
@@ -36,7 +41,7 @@ class OwnProgram:
         if not self._outputs:
             advice = "give its parameters and generated quantities the names of the nodes, with _ for a dot"
             raise BadInput(f"{source.name} has none of the monitored nodes", advice=advice)
-        beside = Path(source.name).with_suffix(".data.json")
+        beside = data_beside(Path(source.name))
         self._data = beside.read_text("utf-8", "replace") if beside.is_file() else json_text(self._inputs(beside))
 
     def _inputs(self, beside: Path) -> dict[str, Array]:
@@ -52,32 +57,33 @@ class OwnProgram:
         return inputs
 
     def run(self, job: Job) -> Draws:
-        import cmdstanpy
-
-        logging.getLogger("cmdstanpy").disabled = True
         building, samples = Stopwatch(), bool(self._declared["parameters"])
-        executable = stan_build.build(self.source.text, gradients=samples)
-        cmdstanpy.set_cmdstan_path(str(toolchain.cmdstan()))
+        model = stan_build.loaded(self.source.text, gradients=samples)
         build_seconds, watch = building.seconds, Stopwatch()
         n_draws, warmup = job.draws or (DRAWS if samples else INDEPENDENT_DRAWS), job.warmup if samples else 0
-        with TemporaryDirectory(prefix="bugs2x-") as folder:
+        with workspace() as folder:
             (data := Path(folder, "data.json")).write_text(self._data, "utf-8")
+            pool = ThreadPoolExecutor(1)  # as cmdstanpy answers an interrupt by waiting for every chain
+            run = pool.submit(
+                model.sample,
+                str(data),
+                chains=job.chains,
+                parallel_chains=job.cores,
+                seed=job.seed,
+                iter_warmup=warmup,
+                iter_sampling=n_draws * job.thin,
+                thin=job.thin,
+                adapt_engaged=warmup > 0,
+                fixed_param=not samples,
+                show_progress=False,
+                sig_figs=12,
+                output_dir=folder,
+            )
+            pool.shutdown(wait=False)
             try:
-                fit = cmdstanpy.CmdStanModel(exe_file=executable).sample(
-                    str(data),
-                    chains=job.chains,
-                    parallel_chains=job.cores,
-                    seed=job.seed,
-                    iter_warmup=warmup,
-                    iter_sampling=n_draws * job.thin,
-                    thin=job.thin,
-                    adapt_engaged=warmup > 0,
-                    fixed_param=not samples,
-                    show_progress=False,
-                    output_dir=folder,
-                )
+                fit = awaited(run.result)
             except RuntimeError as error:
-                raise BadInput(f"{self.source.name} stopped: {_cause(str(error), Path(folder))}") from None
+                raise BadInput(f"{self.source.name} stopped: {_cause(str(error), folder)}") from None
             values = {node: _by_chain(fit.stan_variable(own), job.chains) for node, own in self._outputs.items()}
             divergent = fit.method_variables()["divergent__"].T > 0 if samples else None
         return Draws(
@@ -95,7 +101,7 @@ def _spellings(node: str) -> tuple[str, ...]:
 
 
 def _declarations(source: Source) -> Mapping[str, Mapping[str, Any]]:
-    with TemporaryDirectory(prefix="bugs2x-") as folder:
+    with workspace() as folder:
         Path(folder, "model.stan").write_text(source.text, "utf-8")
         command = [str(toolchain.stanc()), "--info", "model.stan"]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")

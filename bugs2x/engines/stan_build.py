@@ -3,20 +3,30 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import psutil
 
 from bugs2x.engines import cache, toolchain
 from bugs2x.engines.console import console, note
+from bugs2x.engines.scratch import end, scratch
 from bugs2x.errors import Unsupported
+
+if TYPE_CHECKING:
+    from cmdstanpy import CmdStanModel
 
 PROGRAM = "model.stan"
 EXECUTABLE = f"model{toolchain.EXE}"
@@ -27,6 +37,26 @@ OPTIMISED = ("-O2", "-mllvm", "-inline-threshold=500")
 UNOPTIMISED = ("-O0",)
 FAILURE = "failure.txt"
 LINES_OF_COMPLAINT = 25
+NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|File too large|File size limit exceeded")
+
+
+def loaded(code: str, *, gradients: bool) -> CmdStanModel:
+    """The program, built and ready to sample."""
+    import cmdstanpy
+
+    logging.getLogger("cmdstanpy").disabled = True
+    executable = build(code, gradients=gradients)
+    cmdstanpy.set_cmdstan_path(str(toolchain.cmdstan()))
+    if toolchain.WINDOWS and (prefix := _conda_prefix()):
+        os.environ.setdefault("STAN_TBB", str(prefix / "Library" / "bin"))  # where conda keeps its DLLs
+    try:
+        model = cmdstanpy.CmdStanModel(exe_file=executable)
+        model.exe_info()
+    except RuntimeError as error:
+        toolchain.check_whole("stan")
+        advice = "its folder may forbid programs; BUGS2X_CACHE names another. Or try `bugs2x setup --clear-cache`"
+        raise Unsupported(f"the Stan program {executable} does not start", advice=advice) from error
+    return model
 
 
 def build(code: str, *, gradients: bool) -> Path:
@@ -37,7 +67,7 @@ def build(code: str, *, gradients: bool) -> Path:
     def fill(folder: Path) -> None:
         (folder / PROGRAM).write_text(code, encoding="utf-8")
         _stanc(folder, PROGRAM, "model")
-        prepared = cache.made_once(cache.builds() / "clang" / toolchain_key, _try_to_prepare_clang)
+        prepared = cache.made_once("clang", toolchain_key, _try_to_prepare_clang)
         with console.status("Building the Stan program"):
             if not (prepared / FAILURE).exists():
                 with suppress(subprocess.CalledProcessError):
@@ -46,7 +76,7 @@ def build(code: str, *, gradients: bool) -> Path:
                 build_with_make(folder / PROGRAM)
         (folder / "model.hpp").unlink(missing_ok=True)
 
-    return cache.made_once(cache.builds() / "stan" / cache.key(code, level, toolchain_key), fill) / EXECUTABLE
+    return cache.made_once("stan", cache.key(code, level, toolchain_key), fill) / EXECUTABLE
 
 
 def build_with_make(program: Path) -> None:
@@ -74,15 +104,15 @@ def _build_with_clang(folder: Path, prepared: Path, level: Sequence[str]) -> Non
 
 
 def _try_to_prepare_clang(folder: Path) -> None:
-    """A failure is recorded, so that it is tried only once."""
+    """A failure is recorded, so that it is tried only once. One for want of room or memory is not."""
     if not _which("clang++"):
         (folder / FAILURE).write_text("there is no clang++\n")
         return
     note("Preparing the C++ compiler for Stan (about half a minute, once)")
     try:
         _prepare_clang(folder)
-    except (subprocess.CalledProcessError, OSError) as error:
-        (folder / FAILURE).write_text(f"{error}\n{getattr(error, 'output', '')}", encoding="utf-8")
+    except subprocess.CalledProcessError as error:
+        (folder / FAILURE).write_text(f"{error}\n{error.output}", encoding="utf-8")
         (folder / "common.pch").unlink(missing_ok=True)
         note("The fast build does not work with this toolchain, so CmdStan's own, slower build is used")
 
@@ -159,13 +189,33 @@ def _activated(prefix: Path, command: list[str], folder: Path) -> list[str]:
 
 
 def _call(command: Sequence[str | Path], folder: Path | None = None) -> str:
-    """What it prints. It runs in CmdStan's folder unless given another."""
-    return subprocess.check_output(
-        command,
-        cwd=folder or toolchain.cmdstan(),
-        env={**os.environ, "PATH": _search_path(), "CMDSTAN": str(toolchain.cmdstan())},
-        stdin=subprocess.DEVNULL,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    )
+    """What it prints. It runs in CmdStan's folder unless given another.
+
+    It raises CalledProcessError only if the fault may lie in the command, and not in the machine's state.
+    """
+    cmdstan = toolchain.cmdstan()
+    with scratch(Path(tempfile.gettempdir())) as temporary:
+        environment = {**os.environ, "PATH": _search_path(), "CMDSTAN": str(cmdstan), "TMPDIR": str(temporary)}
+        try:
+            status, printed = _outcome(command, folder or cmdstan, environment)
+        except OSError as error:
+            status, printed = 1, f"cannot start {command[0]}: {error.strerror}"
+    if status == 0:
+        return printed
+    if lack := NO_ROOM.search(f"{printed} {signal.strsignal(-status) if status < 0 else ''}"):
+        raise cache.cannot_write(cache.builds(), lack[0])
+    toolchain.check_whole("stan")
+    if status < 0 and signal.Signals(-status).name in ("SIGKILL", "SIGTERM"):
+        raise Unsupported(f"{Path(command[0]).name} was killed", advice="a build takes up to 2 GB of memory; try again")
+    raise subprocess.CalledProcessError(status, command, printed)
+
+
+def _outcome(command: Sequence[str | Path], folder: Path, environment: Mapping[str, str]) -> tuple[int, str]:
+    streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with psutil.Popen(command, cwd=folder, env=environment, **streams) as process:
+        try:
+            printed = process.stdout.read()
+        except BaseException:
+            end([process])
+            raise
+    return process.returncode, printed.decode(errors="replace")

@@ -1,22 +1,28 @@
-"""Finds CmdStan and JAGS on this machine, or installs them from conda-forge into the cache."""
+"""Finds CmdStan and JAGS on this machine, or installs them from conda-forge: into the cache, or for all users."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from bugs2x.engines import cache
-from bugs2x.errors import BadInput, Unsupported, did_you_mean
+from bugs2x.engines.scratch import scratch
+from bugs2x.engines.waiting import awaited
+from bugs2x.errors import Unsupported
 
 WINDOWS = sys.platform == "win32"
 EXE = ".exe" if WINDOWS else ""
 OLDEST_CMDSTAN = (2, 37)
 CLANG = ("clangxx=20", "lld=20") if sys.platform == "linux" else ()
+RECEIPT = "installed"
+"""A conda prefix cannot be renamed into place, so this file says that it is whole."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +30,21 @@ class Status:
     engine: str
     path: Path | None
     """CmdStan's folder or JAGS's program; None if the engine is missing."""
-    in_cache: bool
-    """Whether bugs2x installed it, and so can remove it."""
+    origin: str = ""
+    """`installed by bugs2x` or `shared`; empty for the user's own."""
+
+    def __str__(self) -> str:
+        place = self.path or "not installed yet; it will be on first use"
+        return f"{self.engine}: {place}{f' ({self.origin})' if self.origin else ''}"
+
+
+@dataclass(frozen=True)
+class Installation:
+    engines: list[Status]
+    cache: cache.Usage
+
+    def __repr__(self) -> str:
+        return "\n".join([*map(str, self.engines), f"cache: {self.cache}"])
 
 
 @dataclass(frozen=True)
@@ -45,34 +64,60 @@ def stanc() -> Path:
     return cmdstan() / "bin" / f"stanc{EXE}"
 
 
+def cmdstan_version(folder: Path) -> str:
+    found = re.search(r"CMDSTAN_VERSION *:?= *(\S+)", (folder / "makefile").read_text("utf-8", "replace"))
+    return found[1] if found else "unknown"
+
+
 def jags() -> Path:
     return _provide("jags")
 
 
-def status() -> list[Status]:
-    paths = {engine: _find(engine) for engine in ENGINES}
-    return [Status(engine, path, path is not None and path == _in_cache(engine)) for engine, path in paths.items()]
+def status(home: Path | None = None) -> list[Status]:
+    """`home` stands for the value of BUGS2X_HOME."""
+    return [_find(engine, home or _shared_home()) for engine in ENGINES]
 
 
-def install(engine: str) -> None:
-    """Put the engine in the cache, unless it is there already."""
-    with cache.lock(_prefix(engine)):
-        if not _in_cache(engine):
-            shutil.rmtree(_prefix(engine), ignore_errors=True)
-            _download(ENGINES[engine], _prefix(engine))
-            _receipt(engine).touch()
+def install(engine: str, home: Path | None = None) -> None:
+    """Puts the engine in the cache, or in a `home` for all users, unless it is there and whole."""
+    with _changing(engine, home or cache.root()) as prefix:
+        is_damaged = (prefix / RECEIPT).exists()
+        if is_damaged and not _damaged_file(engine, prefix):
+            return
+        _delete(prefix)
+        try:
+            with scratch(prefix.parent) as packages:
+                # Files are linked from rattler's cache, and so share its damage, and its owner's permissions.
+                _download(ENGINES[engine], prefix, packages if is_damaged or home else None)
+                if _damaged_file(engine, prefix):
+                    _delete(prefix)
+                    _download(ENGINES[engine], prefix, packages)
+            (prefix / RECEIPT).touch()
+        except BaseException:
+            shutil.rmtree(prefix, ignore_errors=True)
+            raise
+        if home:
+            _let_all_read([home, prefix.parent, prefix, *prefix.rglob("*")])
 
 
-def remove(engine: str) -> None:
-    """Take the engine out of the cache. One that the user installed is never touched."""
-    with cache.lock(_prefix(engine)):
-        _receipt(engine).unlink(missing_ok=True)
-        if _prefix(engine).exists():
-            shutil.rmtree(_prefix(engine))
+def remove(engine: str, home: Path | None = None) -> None:
+    """One that the user installed is never touched."""
+    with _changing(engine, home or cache.root()) as prefix:
+        _delete(prefix)
+
+
+def check_whole(engine: str) -> None:
+    """For when an engine has failed: says so if that may be because some of it is missing."""
+    found, shared = _find(engine, _shared_home()), _shared_home()
+    for home in filter(None, [shared, cache.root()]):
+        if found.path == _installed(engine, home) and (file := _damaged_file(engine, _prefix(engine, home))):
+            command = f"bugs2x setup {engine}{f' --prefix {home}' * (home == shared)}"
+            message = f"{ENGINES[engine].title} is damaged: {file} is missing or cut short"
+            raise Unsupported(message, advice=f"`{command}` installs it again")
 
 
 def _provide(engine: str) -> Path:
-    if path := _find(engine):
+    if path := _find(engine, _shared_home()).path:
         return path
     if os.environ.get("BUGS2X_NO_INSTALL", "") not in ("", "0"):
         raise Unsupported(
@@ -80,54 +125,99 @@ def _provide(engine: str) -> Path:
             advice=f"run `bugs2x setup {engine}`, or {ENGINES[engine].by_hand}",
         )
     install(engine)
-    return _prefix(engine) / ENGINES[engine].place_in_prefix
+    return _prefix(engine, cache.root()) / ENGINES[engine].place_in_prefix
 
 
-def _find(engine: str) -> Path | None:
-    return ENGINES[engine].find_on_machine() or _in_cache(engine)
+def _find(engine: str, shared: Path | None) -> Status:
+    if shared and (path := _installed(engine, shared)):
+        return Status(engine, path, "shared")
+    cached = _installed(engine, cache.root())
+    path = ENGINES[engine].find_on_machine() or cached
+    return Status(engine, path, "installed by bugs2x" if path and path == cached else "")
 
 
-def _in_cache(engine: str) -> Path | None:
-    return _prefix(engine) / ENGINES[engine].place_in_prefix if _receipt(engine).exists() else None
+def _shared_home() -> Path | None:
+    return Path(folder).expanduser().absolute() if (folder := os.environ.get("BUGS2X_HOME")) else None
 
 
-def _prefix(engine: str) -> Path:
-    if engine not in ENGINES:
-        advice = did_you_mean(engine, ENGINES, f"the engines to install are {' and '.join(ENGINES)}")
-        raise BadInput(f"bugs2x does not install {engine}", advice=advice)
-    return cache.root() / "engines" / engine
+def _prefix(engine: str, home: Path) -> Path:
+    return home / "engines" / engine
 
 
-def _receipt(engine: str) -> Path:
-    # A conda prefix cannot be renamed into place, so this file says that it is whole.
-    return _prefix(engine) / "installed"
+def _installed(engine: str, home: Path) -> Path | None:
+    path = _prefix(engine, home) / ENGINES[engine].place_in_prefix
+    return path if os.path.exists(_prefix(engine, home) / RECEIPT) and os.path.exists(path) else None
 
 
-def _download(engine: Engine, prefix: Path) -> None:
+@contextmanager
+def _changing(engine: str, home: Path) -> Iterator[Path]:
+    prefix = _prefix(engine, home)
+    with cache.writing_in(prefix.parent), cache.lock(prefix):
+        yield prefix
+
+
+def _delete(prefix: Path) -> None:
+    (prefix / RECEIPT).unlink(missing_ok=True)
+    if prefix.exists():
+        shutil.rmtree(prefix)
+
+
+def _damaged_file(engine: str, prefix: Path) -> Path | None:
+    """By conda's own list of each package's files and their sizes."""
+    records = list(prefix.glob("conda-meta/*.json"))
+    for record in records:
+        try:
+            listed = json.loads(record.read_bytes())["paths_data"]["paths"]
+        except ValueError:
+            return record
+        for entry in listed:
+            file, size = (
+                Path(prefix, entry["_path"]),
+                entry.get("size_in_bytes", 0) * (entry["path_type"] == "hardlink"),
+            )
+            if not os.path.lexists(file) or file.lstat().st_size < size:
+                return file
+    return None if records else prefix / ENGINES[engine].place_in_prefix
+
+
+def _let_all_read(paths: Iterable[Path]) -> None:
+    """As `chmod a+rX` does."""
+    for path in paths:
+        if not path.is_symlink():
+            mode = path.stat().st_mode
+            if (wider := mode | (0o555 if mode & 0o100 else 0o444)) != mode:
+                path.chmod(wider)
+
+
+def _download(engine: Engine, prefix: Path, packages: Path | None) -> None:
+    """The `packages` are unpacked in rattler's cache, unless a folder is given for them."""
     import asyncio
-    from multiprocessing.pool import ThreadPool
+    from concurrent.futures import ThreadPoolExecutor
 
     import rattler
 
     from bugs2x.engines.console import console, note
 
-    async def solve_and_install() -> None:
-        records = await rattler.solve(
-            ["conda-forge"], engine.packages, virtual_packages=rattler.VirtualPackage.detect()
-        )
-        megabytes = sum(record.size or 0 for record in records) / 1e6
-        note(f"Installing {engine.title} from conda-forge into {prefix} ({megabytes:.0f} MB to download, once)")
-        await rattler.install(records, prefix, show_progress=console.is_terminal)
+    channel = os.environ.get("BUGS2X_CHANNEL") or "conda-forge"
 
-    try:
-        # In a thread of its own, since a notebook's thread is already running an event loop.
-        with ThreadPool(1) as pool:
-            pool.apply(asyncio.run, [solve_and_install()])
-    except Exception as error:  # rattler's errors have no base class of their own
-        raise Unsupported(
-            f"cannot install {engine.title} from conda-forge: {error}",
-            advice=f"check the network and try again, or {engine.by_hand}",
-        ) from error
+    async def solve_and_install() -> None:
+        records = await rattler.solve([channel], engine.packages, virtual_packages=rattler.VirtualPackage.detect())
+        megabytes = sum(record.size or 0 for record in records) / 1e6
+        note(f"Installing {engine.title} from {channel} into {prefix} ({megabytes:.0f} MB to download, once)")
+        await rattler.install(records, prefix, cache_dir=packages, show_progress=console.is_terminal)
+
+    # In a thread of its own, since a notebook's thread is already running an event loop.
+    with closing(asyncio.new_event_loop()) as loop, ThreadPoolExecutor(1) as pool:
+        task = loop.create_task(solve_and_install())
+        try:
+            awaited(pool.submit(loop.run_until_complete, task).result)
+        except Exception as error:  # rattler's errors have no base class of their own
+            raise Unsupported(
+                f"cannot install {engine.title} from {channel}: {' '.join(str(error).split())}",
+                advice=f"check the network and the room on the disk, and try again; or {engine.by_hand}",
+            ) from error
+        finally:
+            loop.call_soon_threadsafe(task.cancel)
 
 
 def _numbers(text: str) -> tuple[int, ...]:
@@ -139,10 +229,8 @@ def _newest_first(paths: Iterable[Path]) -> list[Path]:
 
 
 def _is_usable_cmdstan(folder: Path) -> bool:
-    if not ((folder / "bin" / f"stanc{EXE}").is_file() and (folder / "makefile").is_file()):
-        return False
-    version = re.search(r"CMDSTAN_VERSION *:?= *(\S+)", (folder / "makefile").read_text(encoding="utf-8"))
-    return version is not None and _numbers(version[1]) >= OLDEST_CMDSTAN
+    is_built = all(os.path.isfile(folder / name) for name in (f"bin/stanc{EXE}", "makefile"))
+    return is_built and _numbers(cmdstan_version(folder)) >= OLDEST_CMDSTAN
 
 
 def _find_cmdstan() -> Path | None:
@@ -168,5 +256,5 @@ ENGINES = {
         _find_cmdstan,
         "install CmdStan {}.{} or later and set CMDSTAN to its folder".format(*OLDEST_CMDSTAN),
     ),
-    "jags": Engine("JAGS", ("jags",), "bin/jags", _find_jags, "install JAGS and put it on PATH or set JAGS_HOME"),
+    "jags": Engine("JAGS", ("jags=4",), "bin/jags", _find_jags, "install JAGS and put it on PATH or set JAGS_HOME"),
 }

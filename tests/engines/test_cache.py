@@ -1,37 +1,87 @@
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
+import bugs2x
 from bugs2x.engines import cache
 
+USER = """
+import sys
+from bugs2x.engines import cache
+for name in sys.argv[1:]:
+    cache.made_once("kind", name, lambda draft: (draft / "file").write_bytes(bytes(1000)))
+print(flush=True)
+sys.stdin.read()
+"""
 
-def test_of_many_who_ask_one_fills_the_folder(tmp_path: Path) -> None:
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BUGS2X_CACHE", str(tmp_path))
+
+
+def user_of(*names):
+    """A process that has these builds in use until its input is closed."""
+    process = subprocess.Popen([sys.executable, "-c", USER, *names], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert process.stdout.readline()
+    return process
+
+
+def kept():
+    return sorted(folder.name for folder in cache.builds().glob("kind/*/"))
+
+
+def write_whole(draft):
+    (draft / "file").write_text("whole")
+
+
+def test_of_many_who_ask_one_fills_the_folder():
     fills = []
 
-    def fill(draft: Path) -> None:
-        fills.append((tmp_path / "made").exists())
-        (draft / "file").write_text("whole")
+    def fill(draft):
+        fills.append(kept())
+        write_whole(draft)
 
     with ThreadPoolExecutor(8) as pool:
-        texts = set(pool.map(lambda _: (cache.made_once(tmp_path / "made", fill) / "file").read_text(), range(8)))
-    assert (texts, fills) == ({"whole"}, [False])
+        texts = set(pool.map(lambda _: (cache.made_once("kind", "a", fill) / "file").read_text(), range(8)))
+    assert (texts, fills) == ({"whole"}, [[]])
 
 
-def test_an_interrupted_fill_leaves_nothing(tmp_path: Path) -> None:
-    def fill(draft: Path) -> None:
-        (draft / "file").write_text("half")
-        raise KeyboardInterrupt
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda folder: (folder / "file").write_text("whale"),
+        lambda folder: (folder / "file").unlink(),
+        lambda folder: (folder / "file").chmod(0o755),
+        lambda folder: os.truncate(folder / cache.CHECKSUMS, 5),
+        lambda folder: (folder / cache.CHECKSUMS).write_text("[1]"),
+    ],
+)
+def test_a_damaged_build_is_made_again(damage):
+    damage(cache.made_once("kind", "a", write_whole))
+    assert (
+        cache.made_once("kind", "a", lambda draft: (draft / "file").write_text("new")) / "file"
+    ).read_text() == "new"
 
-    with pytest.raises(KeyboardInterrupt):
-        cache.made_once(tmp_path / "made", fill)
-    assert [path for path in tmp_path.iterdir() if path.is_dir()] == []
+
+def test_past_the_limit_the_longest_unused_go_but_none_in_use(monkeypatch):
+    with user_of("held") as holder:
+        user_of("a", "b", "c", "a").communicate()
+        monkeypatch.setenv("BUGS2X_CACHE_GB", "3.5e-6")
+        user_of("d").communicate()
+        assert kept() == ["a", "d", "held"]
+        assert bugs2x.setup(clear_cache=True).cache.builds == 1
+        holder.kill()
+    (cache.root() / "engines").mkdir()
+    assert "holds 0 builds in 0.00 GB" in str(bugs2x.setup(clear_cache=True))
+    assert [path.name for path in cache.builds().iterdir()] == ["kind"]
+    assert (cache.root() / "engines").exists()
 
 
-def test_clear_removes_builds_and_keeps_engines(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setenv("BUGS2X_CACHE", str(tmp_path))
-    (tmp_path / "engines").mkdir()
-    (cache.builds() / "stan").mkdir(parents=True)
-    cache.clear()
-    cache.clear()
-    assert [path.name for path in tmp_path.iterdir()] == ["engines"]
+def test_a_limit_that_is_no_number(monkeypatch):
+    monkeypatch.setenv("BUGS2X_CACHE_GB", "4 GB")
+    with pytest.raises(bugs2x.BadInput, match="BUGS2X_CACHE_GB must be a number"):
+        bugs2x.setup()

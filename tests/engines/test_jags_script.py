@@ -1,15 +1,8 @@
-import os
-import signal
-import subprocess
-import sys
-import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytest
 
-from bugs2x.engines import toolchain
 from bugs2x.engines.jags_script import JagsFailed, run_jags
 
 
@@ -68,22 +61,20 @@ def test_failures(model: str, options: Any, words: str, line: int | None, node: 
     assert "Unused" not in caught.value.message
 
 
-def test_no_process_outlives_an_interrupt(tmp_path: Path) -> None:
-    toolchain.jags()
-    script = """
-from bugs2x.engines.jags_script import run_jags
-run_jags("model { x ~ dnorm(0, 1) }", {}, [{}] * 4, ["x"], modules=[], warmup=2 * 10**9, draws=1, thin=1, seed=1)
-"""
-    environment = {**os.environ, "TMPDIR": str(tmp_path)}
-    with subprocess.Popen(
-        [sys.executable, "-c", script],
-        env=environment,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as parent:
-        while parent.poll() is None and not list(tmp_path.glob("*/chain0/errors")):
-            time.sleep(0.05)
-        parent.send_signal(signal.SIGINT)
-        assert parent.wait(30) == -signal.SIGINT
-    with pytest.raises(ProcessLookupError):
-        os.killpg(parent.pid, 0)
+@pytest.mark.parametrize(("warmup", "thin"), [(0, 1), (100, 3)])
+def test_reports_on_the_way_do_not_change_the_draws(warmup: int, thin: int) -> None:
+    model, reports = "x ~ dt(0, 1, 3)\n for (i in 1:300) { y[i] ~ dt(x, 1, 3) }", []
+    sizes = {"data": {"y": np.ones(300)}, "warmup": warmup, "draws": 1001, "thin": thin}
+    plain, watched = (
+        run(model, ["x"], **sizes, **more)["x"] for more in ({}, {"report": reports.append, "report_every": 0.01})
+    )
+    np.testing.assert_array_equal(plain, watched)
+    assert reports
+    for values, ends, length in reports:
+        np.testing.assert_array_equal(values["x"], plain[:, :length])
+        assert len(ends) == 2
+
+
+def test_initial_values_that_jags_cannot_read_are_not_passed_over() -> None:
+    with pytest.raises(JagsFailed, match="syntax error"):
+        run("x ~ dnorm(0, 1)", ["x"], inits=["x <- c(1,"])

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cmdstanpy import CmdStanModel, set_cmdstan_path
 from scipy import stats
 
 from bugs2x.engines import cache, toolchain
-from bugs2x.engines.stan_build import build
+from bugs2x.engines.stan_build import build, loaded
 from bugs2x.errors import Unsupported
 
 COINS = "generated quantities { int few = binomial_rng(8, 0.5) <= 2; }"
@@ -20,18 +19,13 @@ generated quantities { real p = gamma_cdf(x | shape, 2); real k = modified_besse
 """
 
 
-def model(code: str, *, gradients: bool) -> CmdStanModel:
-    set_cmdstan_path(str(toolchain.cmdstan()))
-    return CmdStanModel(exe_file=build(code, gradients=gradients))
-
-
 def test_a_program_without_parameters() -> None:
-    fit = model(COINS, gradients=False).sample(fixed_param=True, chains=1, iter_sampling=10_000, seed=1)
+    fit = loaded(COINS, gradients=False).sample(fixed_param=True, chains=1, iter_sampling=10_000, seed=1)
     assert fit.stan_variable("few").mean() == pytest.approx(37 / 256, abs=0.015)
 
 
 def test_a_program_with_gradients_and_special_functions() -> None:
-    fit = model(GAMMA, gradients=True).sample({"shape": 3}, chains=1, iter_sampling=4000, seed=1, sig_figs=15)
+    fit = loaded(GAMMA, gradients=True).sample({"shape": 3}, chains=1, iter_sampling=4000, seed=1, sig_figs=15)
     x = fit.stan_variable("x")
     assert x.mean() == pytest.approx(1.5, abs=0.1)
     np.testing.assert_allclose(fit.stan_variable("p"), stats.gamma.cdf(x, 3, scale=0.5))
@@ -39,13 +33,13 @@ def test_a_program_with_gradients_and_special_functions() -> None:
 
 @pytest.mark.parametrize("jacobian", [False, True])
 def test_log_density_and_gradient(jacobian: bool) -> None:
-    row = model(GAMMA, gradients=True).log_prob({"x": 2.0}, {"shape": 3}, jacobian=jacobian).to_numpy()[0]
+    row = loaded(GAMMA, gradients=True).log_prob({"x": 2.0}, {"shape": 3}, jacobian=jacobian).to_numpy()[0]
     np.testing.assert_allclose(row, [(2 + jacobian) * np.log(2) - 4, 2 + jacobian - 4], rtol=1e-5)
 
 
 def test_errors_at_run_time_keep_their_place() -> None:
     with pytest.raises(RuntimeError, match=r"shape is -1.*model\.stan', line 2"):
-        model(GAMMA, gradients=True).sample({"shape": -1}, chains=1)
+        loaded(GAMMA, gradients=True).sample({"shape": -1}, chains=1)
 
 
 def test_a_second_call_builds_and_loads_nothing() -> None:
@@ -68,5 +62,5 @@ def test_cmdstans_own_build_takes_over(tmp_path: Path, monkeypatch: pytest.Monke
     monkeypatch.setenv("CMDSTAN", str(toolchain.cmdstan()))
     monkeypatch.setenv("BUGS2X_CACHE", str(tmp_path))
     monkeypatch.setenv("CCC_OVERRIDE_OPTIONS", "+--an-option-that-breaks-clang")
-    assert "few" in model(COINS, gradients=False).sample(fixed_param=True, chains=1, iter_sampling=1).column_names
+    assert "few" in loaded(COINS, gradients=False).sample(fixed_param=True, chains=1, iter_sampling=1).column_names
     assert len(list(cache.builds().glob("clang/*/failure.txt"))) == 1

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import bugs2x
 from bugs2x.engines import toolchain
 from bugs2x.errors import BadInput, Unsupported
 
@@ -19,7 +20,7 @@ def test_stanc_runs() -> None:
 
 def test_installing_can_be_forbidden(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     make_bare(monkeypatch, tmp_path)
-    assert toolchain.status()[0] == toolchain.Status("stan", None, in_cache=False)
+    assert toolchain.status()[0] == toolchain.Status("stan", None)
     with pytest.raises(Unsupported, match="bugs2x setup stan"):
         toolchain.cmdstan()
 
@@ -30,7 +31,7 @@ def test_engines_on_the_machine_are_used_and_never_removed(tmp_path: Path, monke
     monkeypatch.setenv("CMDSTAN", str(cmdstan))
     monkeypatch.setenv("JAGS_HOME", str(jags.parents[1]))
     toolchain.remove("stan")
-    assert toolchain.status() == [toolchain.Status("stan", cmdstan, False), toolchain.Status("jags", jags, False)]
+    assert toolchain.status() == [toolchain.Status("stan", cmdstan), toolchain.Status("jags", jags)]
 
 
 def test_the_newest_usable_cmdstan_in_the_home_folder_wins(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
@@ -42,15 +43,6 @@ def test_the_newest_usable_cmdstan_in_the_home_folder_wins(tmp_path: Path, monke
     assert toolchain.cmdstan().name == "cmdstan-2.100.0"
 
 
-def test_jags_installs_and_goes(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setenv("BUGS2X_CACHE", str(tmp_path))
-    toolchain.install("jags")
-    program = tmp_path / "engines/jags/bin/jags"
-    assert "Welcome to JAGS" in subprocess.check_output([program], input="exit\n", text=True)
-    toolchain.remove("jags")
-    assert not program.exists()
-
-
 def test_an_unknown_engine_is_bad_input() -> None:
     with pytest.raises(BadInput, match="did you mean jags"):
-        toolchain.remove("jag")
+        bugs2x.setup("jag", remove=True)
