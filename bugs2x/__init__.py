@@ -3,12 +3,14 @@
 from typing import Any
 
 from bugs2x.api import check, compare, explain, run, setup, summary, translate, verify
+from bugs2x.batching import batch
 from bugs2x.errors import BadInput, Bugs2xError, Unsupported
 
 __all__ = [
     "BadInput",
     "Bugs2xError",
     "Unsupported",
+    "batch",
     "check",
     "compare",
     "explain",

@@ -8,22 +8,21 @@ from __future__ import annotations
 import random
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, get_args
 
 from bugs2x.analysis.deviance import with_deviance
-from bugs2x.analysis.monitors import MOST_ELEMENTS, chosen_monitors, default_monitors, listed_names, with_unshown
-from bugs2x.errors import BadInput, did_you_mean
-from bugs2x.inputs import Inputs, Loaded, Names, PathLike, keep_inputs, load, one_of
+from bugs2x.analysis.monitors import MOST_ELEMENTS, chosen_monitors, default_monitors, listed_names
+from bugs2x.errors import BadInput
+from bugs2x.inputs import Inputs, Loaded, Names, PathLike, input_paths, load, one_of
 from bugs2x.passes import Style, results_of
-from bugs2x.results.files import check_ending
-from bugs2x.results.options import Requests, RunOptions
+from bugs2x.results.files import check_ending, check_outputs, is_netcdf
+from bugs2x.results.options import Requests, RunOptions, at_least, check_keywords, check_max_time
 from bugs2x.results.programs import Translated, program_for
 
 if TYPE_CHECKING:
     from bugs2x.engines.job import Job
-    from bugs2x.engines.toolchain import Status
+    from bugs2x.engines.toolchain import Installation
     from bugs2x.engines.verification import Verification
     from bugs2x.results.columns import Others
     from bugs2x.results.comparison import Comparison
@@ -32,7 +31,7 @@ if TYPE_CHECKING:
     from bugs2x.results.result import Result
 
 TARGETS = ("stan", "pymc", "jags", "openbugs")
-CHAINS, WARMUP = 4, 1000
+CHAINS, WARMUP, MOST_DRAWS, SAVE_EVERY = 4, 1000, 200_000, 120
 PAGE_ENDINGS = (".html", ".htm")
 
 
@@ -51,14 +50,14 @@ def translate(
     Without data, `observed` names the nodes that will have them. `monitor` names those that the program reports.
     With `output` it is written there, and its data beside it.
     """
-    _check_keywords(inputs, Inputs)
+    check_keywords(inputs, Inputs)
     one_of("--to", to, TARGETS)
     one_of("--style", style, get_args(Style))
     loaded = load(model, inputs, may_lack_data=True, observed=observed)
     outputs = list(chosen_monitors(loaded.model, listed_names(monitor))) if monitor else results_of(loaded.model)
     program = program_for(loaded.model, to, style, outputs, loaded.hints)
     if output is not None:
-        keep_inputs(program.paths(Path(output)), model, inputs)
+        check_outputs(program.paths(Path(output)), input_paths(model, inputs))
         program.write(Path(output))
     return program
 
@@ -75,10 +74,10 @@ def explain(
     """Each statement beside the lines that it becomes, and why. With `output` it is also written as an HTML page."""
     from bugs2x.results.explaining.explanation import explained
 
-    _check_keywords(inputs, Inputs)
+    check_keywords(inputs, Inputs)
     one_of("--to", to, TARGETS)
     one_of("--style", style, get_args(Style))
-    _check_page(output, model, inputs)
+    _check_page(output, input_paths(model, inputs))
     loaded = load(model, inputs, may_lack_data=True, observed=observed)
     explanation = explained(loaded.source, loaded.model, to, style)
     if output is not None:
@@ -90,7 +89,7 @@ def check(model: PathLike, *, observed: Names = None, **inputs: Unpack[Inputs]) 
     """Each node's type, shape, role and treatment. No engine is needed."""
     from bugs2x.results.nodes import report
 
-    _check_keywords(inputs, Inputs)
+    check_keywords(inputs, Inputs)
     return report(load(model, inputs, may_lack_data=True, observed=observed))
 
 
@@ -105,37 +104,38 @@ def run(
     thin: int = 1,
     seed: int | None = None,
     max_time: float | None = None,
+    most_draws: int = MOST_DRAWS,
     style: Style = "fast",
     output: PathLike | None = None,
     resume: PathLike | None = None,
+    save_every: float = SAVE_EVERY,
     **options: Unpack[RunOptions],
 ) -> Result:
     """Draws from the posterior. Without `draws` the run goes on until it has converged; see `Result.doubts`.
 
     `monitor` is like `a,b[1:3]` or `*`. `output` is a netCDF file, and `resume` one whose run is to go on, with
-    `draws` more in each chain. The other keywords are those of `summary`, and `data`, `inits` and `dialect`.
+    `draws` more in each chain. The draws so far are saved beside `output` every `save_every` seconds, or never with
+    0, and `resume` completes a run that was stopped. The other keywords are those of `summary`, and `data`, `inits`
+    and `dialect`.
     """
-    from bugs2x.engines.choice import run_on
     from bugs2x.results.origin import Origin
     from bugs2x.results.requests import Request
-    from bugs2x.results.result import Result
+    from bugs2x.results.runs import Runner, load_earlier
 
-    _check_keywords(options, RunOptions)
+    check_keywords(options, RunOptions)
     one_of("--engine", engine, ("auto", *TARGETS))
-    request = Request(options, output)
-    request.check_files(chains, list(filter(None, [model, resume])), options, may_rewrite=resume)
+    request, read = Request(options, output), input_paths(model or "", options)
+    runner = Runner(request, at_least("--save-every", save_every, 0), at_least("--most-draws", most_draws, 1))
     if resume is not None:
         kept = {"engine": engine, "chains": chains, "warmup": warmup, "thin": thin, "seed": seed, "style": style}
-        earlier = _earlier(resume, model, options, kept)
-        earlier = earlier.select(monitor) if monitor else earlier
-        earlier.ask(request.questions)  # so that one without an answer costs no run
-        return request.fulfil(earlier.update(draws, max_time=max_time))
+        file, earlier = load_earlier(Path(resume))
+        _check_same_run(earlier, file, model, options, _changed(kept, run))
+        return runner.go_on(earlier, file, read, monitor, draws, max_time)
     if model is None:
         raise BadInput("there is no model to run", advice="name its file, or go on with a run by --continue draws.nc")
+    request.check_files(chains, read)
     loaded, job = _job(model, options, monitor, chains, draws, warmup, thin, seed, max_time, style)
-    job = replace(job, monitors=with_unshown(job.model, job.monitors, request.questions.needs(loaded.model)))
-    attempt = run_on(engine, job, loaded.source)
-    return request.fulfil(Result(attempt.draws, attempt.diagnostics, Origin.of(loaded, style)))
+    return runner.start(engine, job, Origin.of(loaded, style))
 
 
 def summary(
@@ -149,9 +149,12 @@ def summary(
     from bugs2x.results.columns import draws_files, read_draws
     from bugs2x.results.requests import Request
 
-    _check_keywords(requests, Requests)
+    check_keywords(requests, Requests)
     request, result = Request(requests, output), read_draws(draws)
-    request.check_files(result.shape[0], draws_files(draws), {}, may_rewrite=draws)
+    if is_netcdf(Path(draws)):
+        request.check_files(result.shape[0], [], draws_file=draws)
+    else:
+        request.check_files(result.shape[0], draws_files(draws))
     return request.fulfil(result.select(monitor) if monitor else result)
 
 
@@ -176,16 +179,16 @@ def compare(
     By default it runs the engines that can run the model, and names the others. `others` are further columns: CODA
     files, netCDF files, Stan programs or Results, alone, in a list or by title. `output` is an HTML report.
     """
-    from bugs2x.results.columns import compared, read_others
+    from bugs2x.results.columns import compared, files_of, read_others
     from bugs2x.results.commands import command_for
     from bugs2x.results.origin import Origin
     from bugs2x.results.result import Result
 
-    _check_keywords(inputs, Inputs)
+    check_keywords(inputs, Inputs)
     named = listed_names(engines or "openbugs,jags,stan,pymc")
     chosen = [] if named == ["none"] else [one_of("--engines", engine, TARGETS) for engine in dict.fromkeys(named)]
-    _check_page(output, model, inputs)
     columns = read_others(others, chosen)
+    _check_page(output, [*input_paths(model, inputs), *files_of(others)])
     if not chosen and not columns:
         raise BadInput("there is nothing to compare", advice="name engines with --engines, or files with --with")
     reported = [name for other in columns.values() if isinstance(other, Result) for name in other.draws.values]
@@ -210,21 +213,30 @@ def verify(
     """Whether the generated program has the model's log density, and its logical and simulated nodes."""
     from bugs2x.engines import verification
 
-    _check_keywords(inputs, Inputs)
+    check_keywords(inputs, Inputs)
     one_of("--to", to, TARGETS[:2])
     one_of("--style", style, get_args(Style))
-    return verification.verify(load(model, inputs, may_lack_data=False).model, to, style, _at_least("--seed", seed, 0))
+    return verification.verify(load(model, inputs, may_lack_data=False).model, to, style, at_least("--seed", seed, 0))
 
 
-def setup(engines: Names = None, *, remove: bool = False, clear_cache: bool = False) -> list[Status]:
-    """Installs or removes the engines that are named, and says where each one is."""
+def setup(
+    engines: Names = None, *, remove: bool = False, clear_cache: bool = False, prefix: PathLike | None = None
+) -> Installation:
+    """Installs, mends or removes the engines that are named, and says where each one is and what the cache holds.
+
+    With `prefix` they go in that folder, for all users who name it in BUGS2X_HOME, and by default all of them do.
+    """
     from bugs2x.engines import cache, toolchain
 
-    for engine in listed_names(engines or ()):
-        (toolchain.remove if remove else toolchain.install)(one_of("setup", engine, list(toolchain.ENGINES)))
+    home = None if prefix is None else Path(prefix).expanduser().absolute()
+    named = [one_of("setup", engine, list(toolchain.ENGINES)) for engine in listed_names(engines or ())]
+    if remove and not named:
+        raise BadInput("--remove needs the name of an engine", advice="--clear-cache removes the builds")
+    for engine in named or (toolchain.ENGINES if home else ()):
+        (toolchain.remove if remove else toolchain.install)(engine, home)
     if clear_cache:
-        cache.clear()
-    return toolchain.status()
+        cache.trim(0)
+    return toolchain.Installation(toolchain.status(home), cache.usage())
 
 
 def _job(
@@ -244,9 +256,8 @@ def _job(
     from bugs2x.engines.job import Job
 
     one_of("--style", style, get_args(Style))
-    seed = random.SystemRandom().randrange(2**31) if seed is None else _at_least("--seed", seed, 0) % 2**31
-    if max_time is not None and not max_time > 0:
-        raise BadInput("--max-time must be a positive number of seconds")
+    seed = random.SystemRandom().randrange(2**31) if seed is None else at_least("--seed", seed, 0) % 2**31
+    check_max_time(max_time)
     loaded = load(model, inputs, may_lack_data=False, seed=seed)
     asked, wished = listed_names(monitor or loaded.monitors), set(wished)
     analysed = with_deviance(loaded.model) if "deviance" in asked else loaded.model
@@ -261,52 +272,38 @@ def _job(
         analysed,
         chosen_monitors(analysed, names or large),
         loaded.hints,
-        _at_least("--chains", chains, 1),
-        None if draws is None else _at_least("--draws", draws, 4),
-        _at_least("--warmup", warmup, 0),
-        _at_least("--thin", thin, 1),
+        at_least("--chains", chains, 1),
+        None if draws is None else at_least("--draws", draws, 4),
+        at_least("--warmup", warmup, 0),
+        at_least("--thin", thin, 1),
         seed,
         style,
         max_time,
     )
 
 
-def _earlier(file: PathLike, model: PathLike | None, inputs: Inputs, settings: Mapping[str, Any]) -> Result:
-    """The run in the file, provided that whatever else has been given agrees with it."""
+def _check_same_run(
+    earlier: Result, file: Path, model: PathLike | None, inputs: Inputs, settings: Mapping[str, Any]
+) -> None:
+    """Whatever has been given beside the file must agree with the run in it."""
     from bugs2x.results.origin import Origin
-    from bugs2x.results.result import Result
 
-    result = Result.load(file)
-    if origin := result.origin:
-        own = {"chains": result.shape[0], "style": origin.style} | vars(result.draws)
-        for name, value in _changed(settings, run).items():
+    if origin := earlier.origin:
+        own = {"chains": earlier.shape[0], "style": origin.style} | vars(earlier.draws)
+        for name, value in settings.items():
             if value != own[name]:
                 raise BadInput(f"{file} was run with --{name} {own[name]}, which cannot change", advice="leave it out")
         if model is not None or inputs.get("data") is not None or inputs.get("set"):
             given: Inputs = inputs | {"dialect": inputs.get("dialect") or origin.dialect}
-            loaded = load(model or origin.source.text, given, may_lack_data=False, seed=result.draws.seed)
+            loaded = load(model or origin.source.text, given, may_lack_data=False, seed=earlier.draws.seed)
             origin.check_same(Origin.of(loaded, origin.style), str(file))
-    return result
 
 
 def _changed(settings: Mapping[str, Any], verb: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value != verb.__kwdefaults__[name]}
 
 
-def _check_page(output: PathLike | None, model: PathLike, inputs: Inputs) -> None:
+def _check_page(output: PathLike | None, read: Iterable[PathLike]) -> None:
     if output is not None:
-        keep_inputs([Path(output)], model, inputs)
+        check_outputs([Path(output)], read)
         check_ending(output, PAGE_ENDINGS, "a page")
-
-
-def _check_keywords(given: Iterable[str], kind: Any) -> None:
-    """Python lets any keyword through `**`, and a misspelt `data` would go unnoticed."""
-    for name in given:
-        if name not in kind.__optional_keys__:
-            raise TypeError(f"unexpected keyword {name!r}. {did_you_mean(name, kind.__optional_keys__)}".strip())
-
-
-def _at_least(option: str, value: int, least: int) -> int:
-    if value < least:
-        raise BadInput(f"{option} must be at least {least}")
-    return value

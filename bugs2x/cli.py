@@ -11,8 +11,9 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from bugs2x import api
-from bugs2x.errors import UNTRUSTWORTHY, Bugs2xError, SeveralModels
+from bugs2x import api, batching
+from bugs2x.ending import reporting, stopping_on_signals
+from bugs2x.errors import UNTRUSTWORTHY, SeveralModels
 
 app = typer.Typer(
     help="A compiler from BUGS and JAGS to Stan and PyMC.",
@@ -31,6 +32,9 @@ Which = Annotated[str | None, Option("--model", metavar="N|NAME", help="Which mo
 Set = Annotated[list[str] | None, Option(metavar="N=50", help="One value of the data. Repeats.")]
 Order = Annotated[str | None, Option(metavar="row|column", help="The order of arrays, where a file leaves it open.")]
 MaxTime = Annotated[float | None, Option(metavar="SECONDS", help="Stop adding draws after this long.")]
+MostDraws = Annotated[int, Option(help="Add no draws past this many in each chain.")]
+Engine = Annotated[str, Option(metavar="auto|stan|pymc|jags|openbugs", help="The engine that samples.")]
+SaveEvery = Annotated[float, Option(metavar="SECONDS", help="How often the draws so far are saved; 0 is never.")]
 Style = Annotated[Any, Option(parser=str, metavar="literal|idiomatic|fast", help="How much is rewritten.")]
 Observed = Annotated[str | None, Option(metavar="a,b", help="Without data: the nodes that will have them.")]
 Monitor = Annotated[list[str] | None, Option(metavar="a,b[1:3]", help="The nodes to report, or '*' for all.")]
@@ -55,6 +59,12 @@ Csv = Annotated[Path | None, Option(metavar="FILE", help="Write the table as CSV
 DrawsCsv = Annotated[Path | None, Option(metavar="FILE", help="Write the joint draws as CSV.")]
 
 ROOM_FOR_HISTOGRAMS = 100
+
+
+@app.callback()
+def _before(context: typer.Context) -> None:
+    if context.invoked_subcommand != "batch":
+        context.with_resource(batching.dask_hidden())
 
 
 @app.command()
@@ -125,9 +135,9 @@ def check(
 @app.command()
 def run(
     model: Annotated[Path | None, Argument(metavar="MODEL", help=MODEL_HELP)] = None,
-    engine: Annotated[str, Option(metavar="auto|stan|pymc|jags|openbugs", help="The engine that samples.")] = "auto",
+    engine: Engine = "auto",
     output: DrawsFile = None,
-    resume: Annotated[Path | None, Option("--continue", metavar="FILE", help="Add draws to the run in it.")] = None,
+    resume: Annotated[Path | None, Option("--continue", metavar="FILE", help="Complete its run, or add draws.")] = None,
     data: Data = None,
     dialect: Dialect = None,
     which: Which = None,
@@ -141,6 +151,8 @@ def run(
     thin: Thin = 1,
     seed: Seed = None,
     max_time: MaxTime = None,
+    most_draws: MostDraws = api.MOST_DRAWS,
+    save_every: SaveEvery = api.SAVE_EVERY,
     style: Style = "fast",
     hpd: Hpd = False,
     level: Level = 0.95,
@@ -157,8 +169,6 @@ def run(
     """Sample the posterior, and summarise it."""
     histograms = _shows_histograms(histograms)
     result = api.run(**locals())
-    if resume and not output:
-        print(f"{resume} is unchanged; -o {resume} keeps the longer run.", file=sys.stderr)
     _show(result, result.doubts)
 
 
@@ -234,15 +244,55 @@ def verify(
 
 
 @app.command()
-def setup(
-    engines: Annotated[list[str] | None, Argument(metavar="[stan] [jags]", help="The engines to install.")] = None,
-    remove: Annotated[bool, Option("--remove", help="Remove these engines from the cache.")] = False,
-    clear_cache: Annotated[bool, Option("--clear-cache", help="Delete the programs that have been built.")] = False,
+def batch(
+    model: Model,
+    data_sets: Annotated[list[Path], Argument(metavar="DATA...", help="A file for each fit.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Write the draws and the tables here.")],
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask cluster. By default, this machine.")
+    ] = None,
+    workers: Annotated[int | None, Option(help="Fits at once on this machine. By default, one for each core.")] = None,
+    engine: Engine = "auto",
+    data: Annotated[list[Path] | None, Option(metavar="FILE", help="Data that all the fits share. Repeats.")] = None,
+    dialect: Dialect = None,
+    which: Which = None,
+    set: Set = None,
+    order: Order = None,
+    monitor: Monitor = None,
+    inits: Inits = None,
+    chains: Chains = api.CHAINS,
+    draws: Draws = None,
+    warmup: Warmup = api.WARMUP,
+    thin: Thin = 1,
+    seed: Seed = None,
+    max_time: MaxTime = None,
+    most_draws: MostDraws = batching.MOST_DRAWS,
+    style: Style = "fast",
+    hpd: Hpd = False,
+    level: Level = 0.95,
+    query: Query = None,
+    predict: Predict = None,
+    criteria: Criteria = False,
 ) -> None:
-    """Show, install or remove the engines."""
-    for status in api.setup(**locals()):
-        origin = " (installed by bugs2x)" if status.in_cache else ""
-        print(f"{status.engine}: {status.path or 'not installed yet; it will be on first use'}{origin}")
+    """Fit the model to each of many data sets."""
+    fits = batching.batch(**locals())
+    for problem in fits.problems:
+        print(problem, file=sys.stderr)
+    print(fits)
+    raise typer.Exit(fits.exit_status)
+
+
+@app.command()
+def setup(
+    engines: Annotated[list[str] | None, Argument(metavar="[stan] [jags]", help="Those to install or mend.")] = None,
+    remove: Annotated[bool, Option("--remove", help="Remove these engines.")] = False,
+    clear_cache: Annotated[bool, Option("--clear-cache", help="Delete the programs that have been built.")] = False,
+    prefix: Annotated[
+        Path | None, Option(metavar="DIR", help="Install here, for all users who set BUGS2X_HOME to it.")
+    ] = None,
+) -> None:
+    """Show, install or remove the engines and the cache."""
+    print(api.setup(**locals()))
 
 
 def _shows_histograms(asked: bool | None) -> bool:
@@ -264,8 +314,17 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    with reporting(), stopping_on_signals():
+        try:
+            app()
+        finally:
+            _flush()
+
+
+def _flush() -> None:
+    """A failure to write the results is reported once, and not again when Python exits."""
     try:
-        app()
-    except Bugs2xError as error:
-        print(error, file=sys.stderr)
-        sys.exit(error.exit_status)
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,28 +15,28 @@ from bugs2x.engines.choice import run_on
 from bugs2x.engines.coda import coda_files, read_coda
 from bugs2x.engines.draws import Draws
 from bugs2x.engines.job import Job
-from bugs2x.engines.own_stan import OwnProgram
-from bugs2x.errors import BadInput, Source, Unsupported
+from bugs2x.engines.own_stan import OwnProgram, data_beside
+from bugs2x.errors import BadInput, Source, Unsupported, printable
+from bugs2x.inputs import PathLike, each_of
 from bugs2x.results.comparison import EXACT, Comparison, Listing, Setting
 from bugs2x.results.exact import exact_marginals
 from bugs2x.results.files import is_netcdf
 from bugs2x.results.origin import Origin
 from bugs2x.results.programs import TITLES, program_for
 from bugs2x.results.result import Result
-from bugs2x.results.text import printable
 
-Other = str | os.PathLike[str] | Result
+Other = PathLike | Result
 Others = Other | Sequence[Other] | Mapping[str, Other] | None
 
 
-def draws_files(path: str | os.PathLike[str]) -> list[str | os.PathLike[str]]:
+def draws_files(path: PathLike) -> list[PathLike]:
     if is_netcdf(Path(path)):
         return [path]
     index, chains = coda_files(Path(path))
     return [index, *chains]
 
 
-def read_draws(path: str | os.PathLike[str]) -> Result:
+def read_draws(path: PathLike) -> Result:
     """A netCDF file, or CODA output."""
     if is_netcdf(Path(path)):
         return Result.load(path)
@@ -51,16 +50,26 @@ def read_draws(path: str | os.PathLike[str]) -> Result:
 
 def read_others(others: Others, taken: Iterable[str]) -> dict[str, Result | Source]:
     """Under the titles of their columns. A Stan program is left as its text."""
-    if isinstance(others, Mapping):
-        named = list(others.items())
-    else:
-        listed = [] if others is None else [others] if isinstance(others, str | os.PathLike | Result) else others
-        named = [(_title(other), other) for other in listed]
     found: dict[str, Result | Source] = {}
-    for wish, other in named:
+    for wish, other in _titled(others):
         title = next(title for title in numbered(printable(wish)) if title not in (*taken, EXACT, *found))
         found[title] = other if isinstance(other, Result) else _read(Path(other))
     return found
+
+
+def files_of(others: Others) -> Iterator[PathLike]:
+    for path in (Path(other) for _, other in _titled(others) if not isinstance(other, Result)):
+        yield from [path, data_beside(path)] if _is_stan(path) else draws_files(path)
+
+
+def _titled(others: Others) -> list[tuple[str, Other]]:
+    if isinstance(others, Mapping):
+        return list(others.items())
+    return [(_title(other), other) for other in each_of(others)]
+
+
+def _is_stan(path: Path) -> bool:
+    return path.suffix.lower() == ".stan"
 
 
 def _title(other: Other) -> str:
@@ -73,7 +82,7 @@ def _title(other: Other) -> str:
 
 
 def _read(path: Path) -> Result | Source:
-    if path.suffix.lower() != ".stan":
+    if not _is_stan(path):
         return read_draws(path)
     try:
         return Source(str(path), path.read_text("utf-8-sig", "replace"))

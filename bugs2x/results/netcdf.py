@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import warnings
@@ -25,6 +26,7 @@ SAMPLE_DIMENSIONS = ("chain", "draw")
 PREDICTIVE_GROUPS = {False: "posterior_predictive", True: "prior_predictive"}
 _COUNTS = ("warmup", "thin", "seed")
 _TIMES = ("seconds", "cpu_seconds", "build_seconds")
+_CHECKED_TEXTS = ("model", "dialect", "style", "engine", "state", "plan", "doubts", "labels")
 
 
 @dataclass
@@ -36,6 +38,8 @@ class Contents:
     """By the observed variable, and whether they are from the prior."""
     log_likelihood: Mapping[str, tuple[list[str], Array]] = field(default_factory=dict)
     """The names of a variable's terms, and their values as (chain, draw, term)."""
+    plan: Mapping[str, Any] | None = None
+    """What the run was asked for, if it has not finished."""
 
 
 def to_tree(contents: Contents) -> xr.DataTree:
@@ -45,6 +49,7 @@ def to_tree(contents: Contents) -> xr.DataTree:
     run |= {"bugs2x_version": contents.versions.get("bugs2x", ""), "format_version": FORMAT_VERSION}
     record = {"versions": contents.versions, "doubts": draws.doubts, "variables": list(draws.values)}
     attributes = run | {name: json.dumps(value) for name, value in record.items()} | {"state": draws.state}
+    attributes |= {"plan": json.dumps(contents.plan)} if contents.plan else {}
     groups = {"posterior": _dataset(draws.values, labels).assign_attrs(run)}
     if draws.divergent is not None:
         groups["sample_stats"] = _dataset({"diverging": draws.divergent}, {})
@@ -62,6 +67,7 @@ def to_tree(contents: Contents) -> xr.DataTree:
         for group, is_observed in (("observed_data", True), ("constant_data", False)):
             if data := {name: values for name, values in origin.data.items() if (name in observed) == is_observed}:
                 groups[group] = _dataset(data, labels, leading=())
+    attributes["text_digest"] = _text_digest(attributes)
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attributes), **groups})
 
 
@@ -75,6 +81,11 @@ def _origin_attributes(origin: Origin) -> dict[str, str]:
         "data_digest": origin.digest,
         "labels": json.dumps(dict(origin.labels)),
     }
+
+
+def _text_digest(attributes: Mapping[Any, Any]) -> str:
+    """HDF5 keeps no checksum of text."""
+    return hashlib.sha256("\0".join(str(attributes.get(name, "")) for name in _CHECKED_TEXTS).encode()).hexdigest()
 
 
 def _storable(text: str) -> str:
@@ -102,8 +113,18 @@ def _dataset(
 
 
 def save(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
+    checksums = {
+        group.path: {
+            name: {"fletcher32": True}
+            for name, variable in group.to_dataset(inherit=False).variables.items()
+            if variable.ndim and variable.size and variable.dtype.kind in "biuf"
+        }
+        for group in tree.children.values()
+    }
+    # Made in memory, since HDF5 does not recover from a full disk.
+    content = tree.to_netcdf(engine="h5netcdf", encoding=checksums)
     with writing(path) as draft:
-        tree.to_netcdf(draft, engine="h5netcdf")
+        draft.write_bytes(content)
 
 
 def load(path: str | os.PathLike[str]) -> Contents:
@@ -116,9 +137,12 @@ def load(path: str | os.PathLike[str]) -> Contents:
         with warnings.catch_warnings(action="ignore"):
             tree = xr.load_datatree(path, engine="h5netcdf")
         if tree.attrs.get("format_version", 0) > FORMAT_VERSION:
-            raise BadInput(f"{path} was written by a newer bugs2x", advice="upgrade bugs2x to read it")
+            message = f"{path} was written by a newer bugs2x, {tree.attrs.get('bugs2x_version', '')}".strip(", ")
+            raise BadInput(message, advice="upgrade bugs2x to read it")
+        if tree.attrs.get("text_digest", _text_digest(tree.attrs)) != _text_digest(tree.attrs):
+            raise BadInput(f"{path} is damaged: its record of the run has been changed since it was written")
         return _contents(tree, str(path))
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, RuntimeError, AttributeError) as error:
         advice = "it takes a netCDF file with a `posterior` group, as `bugs2x run -o draws.nc` writes"
         raise BadInput(f"{path} is not a file of draws, or is damaged", advice=advice) from error
 
@@ -156,6 +180,7 @@ def _contents(tree: xr.DataTree, path: str) -> Contents:
             name: (tree["log_likelihood"].coords[f"{name}_term_0"].values.tolist(), terms)
             for name, terms in group("log_likelihood").items()
         },
+        json.loads(attributes.get("plan", "null")),
     )
 
 

@@ -1,10 +1,11 @@
-"""The keywords that the verbs share. They are apart from what serves them, which is slower to import."""
+"""The keywords that the verbs share, and their checks. What serves them is slower to import, and so is apart."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import Any, TypedDict
 
+from bugs2x.errors import BadInput, did_you_mean
 from bugs2x.inputs import Inputs, Names, PathLike
 
 
@@ -37,3 +38,22 @@ class Requests(TypedDict, total=False):
 
 class RunOptions(Inputs, Requests, total=False):
     pass
+
+
+def check_keywords(given: Iterable[str], kind: Any) -> None:
+    """Python lets any keyword through `**`, and a misspelt `data` would go unnoticed."""
+    for name in given:
+        if name not in kind.__optional_keys__:
+            raise TypeError(f"unexpected keyword {name!r}. {did_you_mean(name, kind.__optional_keys__)}".strip())
+
+
+def at_least[Number: (int, float)](option: str, value: Number, least: int) -> Number:
+    if not value >= least:
+        raise BadInput(f"{option} must be at least {least}")
+    return value
+
+
+def check_max_time(seconds: float | None) -> float | None:
+    if seconds is not None and not seconds > 0:
+        raise BadInput("--max-time must be a positive number of seconds")
+    return seconds

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bugs2x.analysis.model import Array, Model
 from bugs2x.errors import BadInput
 from bugs2x.passes import Style, prepare
-from bugs2x.targets.program import Program
+from bugs2x.results.files import writing_all
+from bugs2x.targets.program import Program, json_text
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -26,6 +28,17 @@ class Translated(Program):
         from bugs2x.results.pages.notebook import code_html
 
         return code_html(self.code, self.target)
+
+    def paths(self, path: Path) -> list[Path]:
+        """Of the program, and of the files that go beside it."""
+        endings = self.files or ([".data.json"] if self.data and self.target in ("stan", "pymc") else [])
+        return [path, *(path.parent / (path.stem + ending) for ending in endings)]
+
+    def write(self, path: Path) -> None:
+        texts = [self.code, *(self.files.values() or [json_text(self.data or {})])]
+        with writing_all(self.paths(path)) as drafts:
+            for draft, text in zip(drafts, texts):
+                draft.write_text(text, encoding="utf-8")
 
     def build(self, data: Mapping[str, Any] | None = None) -> pm.Model:
         """The live model of a PyMC program, with the data that it was translated with or with others."""

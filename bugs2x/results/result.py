@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,11 +13,16 @@ import numpy as np
 from bugs2x.analysis.model import Model
 from bugs2x.analysis.monitors import EVERYTHING, listed_names, selected
 from bugs2x.analysis.queries import Query
+from bugs2x.engines.choice import run_on
 from bugs2x.engines.diagnostics import Diagnostics, diagnose
 from bugs2x.engines.draws import Draws, Floats
+from bugs2x.engines.job import Job
 from bugs2x.errors import BadInput, Span
+from bugs2x.inputs import PathLike
 from bugs2x.results import exports, plots
+from bugs2x.results.continuing import continuing
 from bugs2x.results.criteria import Assessment, Criteria
+from bugs2x.results.options import at_least, check_max_time
 from bugs2x.results.origin import Origin
 from bugs2x.results.questions import (
     Questions,
@@ -31,13 +35,13 @@ from bugs2x.results.questions import (
 )
 from bugs2x.results.summary import Summary, View, summarise
 from bugs2x.results.text import significant, with_and
+from bugs2x.results.unfinished import Plan
+from bugs2x.results.versions import versions_for
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
     from matplotlib.figure import Figure
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,8 @@ class Result:
     def __init__(self, draws: Draws, diagnostics: Diagnostics | None = None, origin: Origin | None = None) -> None:
         self.draws, self.diagnostics, self.origin = draws, diagnostics or diagnose(draws), origin
         self.view = View()
+        self.plan: Plan | None = None
+        """What the run was asked for, if it has been loaded from the file of one that has not finished."""
         self.answers: dict[str, Answer] = {}
         self.predictions: dict[tuple[str, bool], Floats] = {}
         self._criteria: Criteria | None = None
@@ -90,6 +96,7 @@ class Result:
         result = cls(contents.draws, origin=contents.origin)
         result.versions, result.predictions = contents.versions, contents.predictions
         result._log_likelihood = contents.log_likelihood
+        result.plan = Plan.from_record(contents.plan) if contents.plan else None
         return result
 
     def __getitem__(self, name: str) -> Floats:
@@ -118,8 +125,6 @@ class Result:
     @cached_property
     def versions(self) -> dict[str, str]:
         """Of the programs that made the draws."""
-        from bugs2x.results.versions import versions_for
-
         return versions_for(self.draws.engine)
 
     @cached_property
@@ -172,6 +177,11 @@ class Result:
             self._log_likelihood = self._criteria.pointwise
         return self._criteria
 
+    @property
+    def questions(self) -> Questions:
+        """Those that it has been asked."""
+        return Questions(list(self.answers), list(self.predictions), bool(self._log_likelihood))
+
     def ask(self, questions: Questions) -> None:
         for name, from_prior in questions.predictions:
             self.predict(name, prior=from_prior)
@@ -196,13 +206,17 @@ class Result:
 
     def update(self, draws: int | None = None, *, max_time: float | None = None) -> Result:
         """The run with more draws in each chain and no new warm-up. By default, until it has converged."""
-        from bugs2x.results.continuing import continued
-
-        attempt = continued(self.draws, self.origin, draws, max_time)
-        longer = Result(attempt.draws, attempt.diagnostics, self.origin)
+        job, origin = self.continuation(draws, max_time)
+        attempt = run_on(self.draws.engine, job, origin.source)
+        longer = Result(attempt.draws, attempt.diagnostics, origin)
         longer.view = self.view
-        longer.ask(Questions(list(self.answers), list(self.predictions), bool(self._log_likelihood)))
+        longer.ask(self.questions)
         return longer
+
+    def continuation(self, draws: int | None, max_time: float | None) -> tuple[Job, Origin]:
+        origin = self._origin("continuing a run")
+        draws = None if draws is None else at_least("--draws", draws, 1)
+        return continuing(self.draws, origin, self.versions.get("bugs2x"), draws, check_max_time(max_time)), origin
 
     def plot(self, path: PathLike | None = None) -> Figure:
         """The density and the trace of each node. With a path that ends in .png, .svg or .pdf, it is saved there."""
@@ -249,9 +263,12 @@ class Result:
         return pooled.reshape(*self.shape, *pooled.shape[1:])
 
     def _model(self, purpose: str) -> Model:
+        return self._origin(purpose).model
+
+    def _origin(self, purpose: str) -> Origin:
         if self.origin is None:
             raise BadInput(f"{purpose} needs the model, which these draws do not hold", advice="use `bugs2x run -o`")
-        return self.origin.model
+        return self.origin
 
     def _values(self, name: str, span: Span | None = None) -> Floats:
         if name in self.draws.values:

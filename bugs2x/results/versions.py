@@ -13,15 +13,17 @@ from bugs2x.engines import toolchain
 from bugs2x.engines.openbugs_script import find_openbugs
 from bugs2x.errors import Unsupported
 
+OWN_VERSION = version("bugs2x")
+
 
 @cache
 def versions_for(engine: str) -> dict[str, str]:
-    found = {"bugs2x": version("bugs2x"), "Python": platform.python_version(), "NumPy": version("numpy")}
+    found = {"bugs2x": OWN_VERSION, "Python": platform.python_version(), "NumPy": version("numpy")}
     with suppress(OSError, Unsupported, subprocess.SubprocessError):
         if engine == "pymc":
             found |= {"PyMC": version("pymc"), "nutpie": version("nutpie")}
         elif engine == "stan":
-            found["CmdStan"] = _number_after("CMDSTAN_VERSION", (toolchain.cmdstan() / "makefile").read_text("utf-8"))
+            found["CmdStan"] = toolchain.cmdstan_version(toolchain.cmdstan())
         elif engine == "jags":
             found["JAGS"] = _number_after("JAGS", _greeting(str(toolchain.jags()), "exit"))
         elif engine == "openbugs" and not toolchain.WINDOWS:
@@ -34,4 +36,4 @@ def _greeting(program: str, farewell: str) -> str:
 
 
 def _number_after(word: str, text: str) -> str:
-    return found[1] if (found := re.search(rf"{word}[ :=]+(\d[\w.-]*)", text)) else "unknown"
+    return found[1] if (found := re.search(rf"{word} (\d[\w.-]*)", text)) else "unknown"
