@@ -90,9 +90,11 @@ class Starts:
                 first = name
                 while earlier := model.variables[first].starts_from:
                     first = earlier
-                if first in hints and self.staged.stage_of.get(name) is Stage.DENSITY:
-                    np.copyto(oracle.values(name), hints[first], where=~np.isnan(hints[first]))
-            oracle.run(model.inverses)
+                if first in hints and self.staged.stage_of.get(name, Stage.DENSITY) >= Stage.DENSITY:
+                    given = ~np.isnan(hints[first])
+                    oracle.state[name] = np.where(given, hints[first], oracle.state.get(name, np.nan))
+            # A value that is given is replaced only by one that follows from another that is.
+            oracle.run(step for step in model.inverses if step.name not in hints or step.names_read & hints.keys())
             point = {
                 name: np.where(np.isfinite(values), values, typical[name])
                 for name, values in self.point_of(oracle).items()

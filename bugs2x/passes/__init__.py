@@ -14,9 +14,12 @@ from bugs2x.passes.centring import centring, partial_centring
 from bugs2x.passes.collapse import collapse
 from bugs2x.passes.complete import complete
 from bugs2x.passes.constraints import constraints
+from bugs2x.passes.counts import collapse_counts
 from bugs2x.passes.cuts import cuts
+from bugs2x.passes.design import design
 from bugs2x.passes.dirichlet import dirichlet
 from bugs2x.passes.eliminate import eliminate
+from bugs2x.passes.flatten import flatten
 from bugs2x.passes.hoist import hoist
 from bugs2x.passes.links import links
 from bugs2x.passes.merge import merge
@@ -61,6 +64,7 @@ PASSES: tuple[Pass, ...] = (
     dirichlet,
     guard_products,
     thinning,
+    collapse_counts,
     mixed,
     collapse,
     regression,
@@ -72,6 +76,8 @@ PASSES: tuple[Pass, ...] = (
     quadrature,
     eliminate,
     merge,
+    flatten,
+    design,
     partial_centring,
     centring,
     zero_sums,
@@ -87,7 +93,7 @@ PASSES: tuple[Pass, ...] = (
 )
 NEED_A_RUN: set[Pass] = {quadrature, partial_centring}
 """Those that a run has to tune or to check."""
-FAST: set[Pass] = {mixed, collapse, regression, merge, *NEED_A_RUN}
+FAST: set[Pass] = {collapse_counts, mixed, collapse, regression, merge, flatten, design, *NEED_A_RUN}
 LEFT_OUT: dict[Style, set[Pass]] = {
     "literal": {scales, links, centring, vectorise, *FAST},
     "idiomatic": FAST,

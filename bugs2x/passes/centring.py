@@ -79,7 +79,8 @@ def partial_centring(model: Model) -> Model:
             yield draw
             return
         stem = next(name for name in numbered(draw.name) if f"{name}.information" not in editor.variables)
-        starts_centred, shape = _is_measured_repeatedly(draw, graph), facts.shape(draw.name)
+        rows = sum(facts.domain(term).size for term in _measurements(draw, graph))
+        starts_centred, shape = rows >= 3 * facts.domain(draw).size, facts.shape(draw.name)
 
         def tuned(word: str, otherwise: float, note: str, *, each: bool = True) -> Expr:
             values = tuning.get(f"{stem}.{word}", np.full(shape if each else (), otherwise))
@@ -140,8 +141,11 @@ def _are_many(model: Model, draw: Draw) -> bool:
 
 def _is_measured_repeatedly(draw: Draw, graph: Graph) -> bool:
     """Whether each element has a loop of continuous observations to itself."""
+    return any(len(term.loops) > len(draw.loops) for term in _measurements(draw, graph))
+
+
+def _measurements(draw: Draw, graph: Graph) -> Iterator[Term]:
     for term in graph.below([draw], lambda statement: isinstance(statement, Define)):
-        parts = split_call(term.value) if isinstance(term, Term) and isinstance(term.value, Call) else None
-        if parts and not parts[0].distribution.discrete and len(term.loops) > len(draw.loops):
-            return True
-    return False
+        if isinstance(term, Term) and isinstance(term.value, Call):
+            parts = split_call(term.value)
+            yield from [term] if parts and not parts[0].distribution.discrete else []
