@@ -38,6 +38,9 @@ class Source:
         span = Span(self, start, len(self.text) if end is None else end)
         return span.text, span
 
+    def part(self, start: int, end: int | None = None) -> Source:
+        return Source.joined(self.name, [self.piece(start, end)])
+
     def replaced(self, pattern: re.Pattern[str], replacement: Callable[[str], str]) -> Source:
         pieces, position = [], 0
         for match in pattern.finditer(self.text):
@@ -182,6 +185,10 @@ def did_you_mean(name: str, known: Iterable[str], otherwise: str = "") -> str:
     close = get_close_matches(name.lower(), by_lower, n=3)
     close.sort(key=lambda candidate: not name.lower().startswith(candidate))
     return f"did you mean {by_lower[close[0]]}? {otherwise}".strip() if close else otherwise
+
+
+def dimensions(shape: Iterable[int]) -> str:
+    return " x ".join(map(str, shape))
 
 
 def in_words(items: Iterable[str], most: int = 12) -> str:

@@ -17,7 +17,7 @@ from bugs2x.analysis.fitting import Fitted, fit
 from bugs2x.analysis.labels import Levels
 from bugs2x.analysis.model import Array, Model
 from bugs2x.analysis.monitors import listed_names
-from bugs2x.errors import BadInput, Source, describe, did_you_mean, in_words, printable
+from bugs2x.errors import BadInput, Source, describe, did_you_mean, dimensions, in_words, printable
 from bugs2x.reading.blocks import contents_of_page
 from bugs2x.reading.choosing import Choice, choose_on_page
 from bugs2x.reading.data import data_in, dialect_of, in_order, inits_in, merged, readable, settings_in
@@ -72,35 +72,33 @@ def load(model: PathLike, inputs: Inputs, *, may_lack_data: bool, observed: Name
     _check_options(model, inputs, observed)
     found = find_model(model_file(model), inputs.get("which"))
     needs = needs_of(either_reading(found.source))
-    given, choice = each_of(inputs.get("data")), None
-    needs_data = bool(inputs.get("set")) or not may_lack_data
-    if given:
-        choice = data_in(given, needs)
-    elif found.values and observed is None:
-        choice = _own_values(found.values, needs, needs_data=needs_data)
-    return _load(found, needs, choice or (Choice() if needs_data else None), inputs, observed, seed)
+    choice = _chosen_data(found, needs, inputs, may_lack_data and not inputs.get("set"), observed)
+    suggested = found.dialect or dialect_of(choice.data if choice else [])
+    text, dialect = read_model(found.source, inputs.get("dialect"), suggested)
+    if skipped := skipped_statement(found.source):
+        _tell([describe("warning", f"{skipped.message}; OpenBUGS skips it, and so does bugs2x", skipped.span)])
+    monitors = [name for name in listed_names(found.monitors) if name not in RUNJAGS_CRITERIA - needs.ranks.keys()]
+    if choice is None:
+        names = None if observed is None else listed_names(observed)
+        analysed = state_assumptions(analyse(found.source, None, dialect, names, seed))
+        _tell(analysed.notes)
+        return Loaded(found.source, analysed, [], monitors)
+    _tell(choice.notes)
+    order = cast("Order | None", inputs.get("order"))
+    fitted = fit(text, needs, choice.data, settings_in(inputs.get("set") or (), needs), order)
+    _tell(fitted.notes)
+    analysed = analyse(found.source, fitted.dataset, dialect, None, seed)
+    _tell(analysed.notes)
+    chains = inits_in(each_of(inputs.get("inits")), needs) or choice.chains
+    hints = [_hints(analysed, merged(blocks), order) for blocks in chains]
+    unused = [name for name in fitted.dataset.values if name not in analysed.variables]
+    return Loaded(found.source, analysed, hints, monitors, unused, _labels(analysed, fitted))
 
 
 def model_file(model: PathLike) -> File:
     """A model is a path, or its text."""
     is_text = isinstance(model, str) and "{" in model and not os.path.exists(file_of(model))
     return File("model", str(model).encode(errors="replace")) if is_text else read_file(model)
-
-
-def _own_values(page: Page, needs: Needs, *, needs_data: bool) -> Choice | None:
-    """A page may show only an extract of its data, and keep the rest in other files."""
-    if not needs_data and (
-        dots := re.search(r"\.\.\.|\u2026", "".join(page.code[item.span.start : item.span.end] for item in page.items))
-    ):
-        problem = f"have `{dots[0]}` in place of values"
-    else:
-        choice = choose_on_page(contents_of_page(page, needs), needs)
-        lacking = [name for name in sorted(needs.inputs - merged(choice.data).entries.keys()) if needs.ranks[name]]
-        if needs_data or not (choice.data and lacking):
-            return choice if choice.data or needs_data else None
-        problem = f"lack {in_words(lacking)}"
-    _tell([f"The data in {page.source.name} {problem}, and are left out."])
-    return None
 
 
 def _check_options(model: PathLike, inputs: Inputs, observed: Names) -> None:
@@ -113,27 +111,31 @@ def _check_options(model: PathLike, inputs: Inputs, observed: Names) -> None:
         raise BadInput("only one input can be `-`, as standard input can be read only once")
 
 
-def _load(found: Found, needs: Needs, choice: Choice | None, inputs: Inputs, observed: Names, seed: int) -> Loaded:
-    """`choice` is None without data."""
-    blocks, order = choice.data if choice else [], cast("Order | None", inputs.get("order"))
-    text, dialect = read_model(found.source, inputs.get("dialect"), found.dialect or dialect_of(blocks))
-    if skipped := skipped_statement(found.source):
-        _tell([describe("warning", f"{skipped.message}; OpenBUGS skips it, and so does bugs2x", skipped.span)])
-    monitors = [name for name in listed_names(found.monitors) if name not in RUNJAGS_CRITERIA - needs.ranks.keys()]
-    if choice is None:
-        analysed = analyse(found.source, None, dialect, None if observed is None else listed_names(observed), seed)
-        analysed = state_assumptions(analysed)
-        _tell(analysed.notes)
-        return Loaded(found.source, analysed, [], monitors)
-    _tell(choice.notes)
-    fitted = fit(text, needs, blocks, settings_in(inputs.get("set") or (), needs), order)
-    _tell(fitted.notes)
-    analysed = analyse(found.source, fitted.dataset, dialect, None, seed)
-    _tell(analysed.notes)
-    chains = inits_in(each_of(inputs.get("inits")), needs) or choice.chains
-    hints = [_hints(analysed, merged(blocks), order) for blocks in chains]
-    unused = [name for name in fitted.dataset.values if name not in analysed.variables]
-    return Loaded(found.source, analysed, hints, monitors, unused, _labels(analysed, fitted))
+def _chosen_data(found: Found, needs: Needs, inputs: Inputs, may_lack_data: bool, observed: Names) -> Choice | None:
+    """Those that are given, or else those beside the model. None is for a model that is read from its text alone."""
+    if given := each_of(inputs.get("data")):
+        return data_in(given, needs)
+    if not found.values or observed is not None:
+        return None if may_lack_data else Choice()
+    return _unless_an_extract(found.values, needs) if may_lack_data else _on_page(found.values, needs)
+
+
+def _on_page(page: Page, needs: Needs) -> Choice:
+    return choose_on_page(contents_of_page(page, needs), needs)
+
+
+def _unless_an_extract(page: Page, needs: Needs) -> Choice | None:
+    """A page may show only some of its data, and keep the rest in other files."""
+    if dots := re.search(r"\.\.\.|\u2026", "".join(page.code[item.span.start : item.span.end] for item in page.items)):
+        _tell([f"The data in {page.source.name} have `{dots[0]}` in place of values, and are left out."])
+        return None
+    choice = _on_page(page, needs)
+    if not choice.data:
+        return None
+    if lacking := [name for name in sorted(needs.inputs - merged(choice.data).entries.keys()) if needs.ranks[name]]:
+        _tell([f"The data in {page.source.name} lack {in_words(lacking)}, and are left out."])
+        return None
+    return choice
 
 
 def _tell(notes: Iterable[str]) -> None:
@@ -162,7 +164,7 @@ def _hints(model: Model, block: Block, order: Order | None) -> Mapping[str, Arra
         if variables[name].levels is not None:
             raise BadInput(f"the initial values of {name} are text, and not numbers", variables[name].span)
         if array.squeeze().shape != tuple(size for size in shape if size != 1):
-            sizes = [" x ".join(map(str, each)) or "1" for each in (array.shape, shape)]
+            sizes = [dimensions(each) or "1" for each in (array.shape, shape)]
             message = f"the initial values of {name} have {sizes[0]} elements, but it has {sizes[1]}"
             raise BadInput(message, variables[name].span)
         values[name] = array.reshape(shape)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bugs2x.analysis.labels import Levels
 from bugs2x.analysis.subscripts import Axis, Subscript
-from bugs2x.errors import BadInput
+from bugs2x.errors import BadInput, dimensions
 from bugs2x.reading.data import refilled
 from bugs2x.reading.formats.variables import Order, Variable
 
@@ -43,17 +43,16 @@ def turn_upright(reaches: Reaches, variables: dict[str, Variable], order: Order 
         fits = all(size == want or (size > want and not (want and is_open)) for size, want in zip(shape, wanted))
         if fits or not all(want in (0, size) for size, want in zip(shape[::-1], wanted)):
             continue
-        sizes_in_words = [" x ".join(map(str, each)) for each in (shape, shape[::-1])]
         other = "column" if variable.order == "row" else "row"
         if order is None or not (variable.is_flat or order == other):
             if variable.is_flat:
                 how = "say how its values run through that shape, with --order row or --order column"
             else:
                 how = f"transpose it, or pass --order {other}, which does so"
-            message = f"{name} is {sizes_in_words[0]}, but the loops of the model suggest {sizes_in_words[1]}"
+            message = f"{name} is {dimensions(shape)}, but the loops of the model suggest {dimensions(shape[::-1])}"
             raise BadInput(message, variable.span, f"if it is transposed, {how}")
         variables[name] = refilled(variable, shape[::-1], order)
-        yield f"{name} is read as {sizes_in_words[1]}, by {order}s."
+        yield f"{name} is read as {dimensions(shape[::-1])}, by {order}s."
 
 
 def implied_sizes(

@@ -11,9 +11,10 @@ import numpy as np
 
 from bugs2x import limits
 from bugs2x.analysis.evaluate import Evaluator, Frame, put
+from bugs2x.analysis.graph import accesses
 from bugs2x.analysis.model import Array, Define, Draw, Model, Relation, Statement, element_name
 from bugs2x.errors import BadInput
-from bugs2x.language.algebra import Size, names_in, refs_in
+from bugs2x.language.algebra import Size, names_in
 from bugs2x.reading.syntax import Expr, Ref
 
 _FACTS: WeakKeyDictionary[Model, Facts] = WeakKeyDictionary()
@@ -92,6 +93,8 @@ class Facts(Evaluator):
             else:
                 self._values[each] = np.full(self.shape(each), np.nan)
         if any(define.adds for each in group for define in self._definitions(each)):
+            for define in [] if recursive else self._definitions(name):
+                self.assign(define, self.domain(define))
             return
         pending = {define: self.domain(define) for each in group for define in self._definitions(each)}
         while pending:
@@ -133,9 +136,13 @@ class Facts(Evaluator):
         return ref.name if np.isnan(index).any() else element_name(ref.name, index)
 
     def not_known(self, expr: Expr, frame: Frame) -> BadInput:
-        ref = next((ref for ref in reversed(refs_in(expr)) if np.isnan(self.column(ref, frame)[0])), None)
-        if ref is None:
-            return BadInput("this range or index is not a finite number", expr.span)
+        for access in accesses([expr], ()):
+            rows = self.expanded(frame.take(np.zeros(1, int)), access.loops)
+            if (is_missing := np.isnan(self.column(access.ref, rows))).any():
+                return self._has_no_value(access.ref, rows.take(is_missing))
+        return BadInput("this range or index is not a finite number", expr.span)
+
+    def _has_no_value(self, ref: Ref, frame: Frame) -> BadInput:
         name = self.element(ref, frame)
         drawn = (ref.name, *self.ancestors(ref.name))
         if any(isinstance(writer, Draw) for each in drawn for writer in self._writers[each]):

@@ -12,7 +12,7 @@ from bugs2x.analysis.graph import Access, Graph, accesses, reads, sources
 from bugs2x.analysis.lowering import Lengths
 from bugs2x.analysis.model import Array, Define, Draw, Model, Relation, Role, Statement, element_name
 from bugs2x.analysis.symmetry import SYMMETRIC_ARGUMENT
-from bugs2x.errors import BadInput, ErrorList, did_you_mean
+from bugs2x.errors import BadInput, ErrorList, did_you_mean, dimensions
 from bugs2x.language.algebra import Counter, Over, bounds_of, element_of, free_counters, refs_in, walk
 from bugs2x.language.distributions import DOMAINS
 from bugs2x.language.formulas import formula
@@ -192,7 +192,7 @@ class _Checks:
             fixed &= ~np.isnan(values)
             if (outside := (values < 1 - 1e-6) | (values >= size + 1 - 1e-6)).any():
                 rows = frame.take(outside)
-                extent = f"{ref.name} has {' x '.join(map(str, shape))} elements"
+                extent = f"{ref.name} has {dimensions(shape)} elements"
                 advice = "check the loop's bounds against the data"
                 if values[outside][0] < 1:
                     extent, advice = "indices start at 1", "add 1 to codes that start at 0"

@@ -46,6 +46,10 @@ def read_contents(file: File, needs: Needs) -> Contents:
         return Contents(file.name, "sheets", read_workbook(file, needs))
     if members and all(member.endswith(".npy") for member in members):
         return Contents(file.name, "objects", [read_npz(file, needs)])
+    return _from_text(file, needs)
+
+
+def _from_text(file: File, needs: Needs) -> Contents:
     source = page_of(file)
     if chunks := chunks_of(source):
         if any(chunk.language == "r" for chunk in chunks):

@@ -146,7 +146,7 @@ def _repeats(block: Block, earlier: Sequence[Block], needs: Needs) -> bool:
             if not (isinstance(old, Variable) and isinstance(new, Variable)) or old.values.ndim != new.values.ndim:
                 return True
             common = tuple(slice(min(sizes)) for sizes in zip(old.values.shape, new.values.shape))
-            if not np.isnan(old.values[common] + new.values[common]).all():
+            if not (np.isnan(old.values[common]) | np.isnan(new.values[common])).all():
                 return True
     return False
 

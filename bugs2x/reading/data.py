@@ -24,7 +24,7 @@ from bugs2x.reading.needs import Needs
 from bugs2x.reading.source import read_file
 from bugs2x.reading.syntax import Dialect
 
-type Given = str | Path | Named
+type Given = str | Path | Named | Block
 
 
 @dataclass
@@ -61,7 +61,7 @@ def data_in(inputs: Iterable[Given], needs: Needs) -> Choice:
             if file.is_workspace:
                 found.notes += _parameters_among(choice.data[0], needs, file.name)
         else:
-            found.data.append(_from_python(given, needs))
+            found.data.append(from_python(given, needs))
     return found
 
 
@@ -73,7 +73,7 @@ def inits_in(inputs: Iterable[Given], needs: Needs) -> list[list[Block]]:
             file = read_file(given)
             chains += choose_inits(read_contents(file, needs), needs, file.part)
         else:
-            chains.append([_from_python(given, needs)])
+            chains.append([from_python(given, needs)])
     return chains
 
 
@@ -84,7 +84,9 @@ def settings_in(settings: Mapping[str, Any] | Sequence[str] | str, needs: Needs)
     return {member.name: entry_of(member) for member in members}
 
 
-def _from_python(given: Named, needs: Needs) -> Block:
+def from_python(given: Named | Block, needs: Needs) -> Block:
+    if isinstance(given, Block):  # it has been read already, perhaps on another machine
+        return given
     if not hasattr(given, "items"):
         advice = "give a file, a dict, a DataFrame or an xarray Dataset"
         raise BadInput(f"cannot read data from a {type(given).__name__}", advice=advice)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugs2x import limits
-from bugs2x.errors import BadInput, Span
+from bugs2x.errors import BadInput, Span, dimensions
 from bugs2x.reading.formats.numerals import NUMBER_ADVICE
 from bugs2x.reading.formats.variables import Array, Order, Variable, error_in
 
@@ -88,7 +88,7 @@ class Invocation:
             return np.full(shape, values.item(), values.dtype)
         if values.size != size:
             raise self.error(
-                f"there are {values.size} values, but the dimensions {' x '.join(map(str, shape))} need {size}",
+                f"there are {values.size} values, but the dimensions {dimensions(shape)} need {size}",
                 "correct the dimensions or the values; write NA for each missing value",
             )
         return np.ascontiguousarray(values.ravel(order="F").reshape(shape, order="C" if by_rows else "F"))

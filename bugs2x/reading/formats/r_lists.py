@@ -10,6 +10,7 @@ from bugs2x.reading.formats.r_data import COMPUTE_IN_R, Scanner
 from bugs2x.reading.formats.r_functions import Argument, Frame, Value
 from bugs2x.reading.formats.variables import error_in, unlisted_values
 from bugs2x.reading.hosts.r_script import RScript
+from bugs2x.reading.typography import without_comments
 
 _LISTS = ("list", "data.frame")
 
@@ -21,12 +22,7 @@ def lists_in(source: Source) -> list[Argument]:
 
 class _Lists:
     def __init__(self, script: RScript) -> None:
-        self.script = script
-        code = list(script.source.text)
-        for node in script.nodes:
-            if node.type == "comment":
-                code[node.start_byte : node.end_byte] = " " * (node.end_byte - node.start_byte)
-        self.code = "".join(code)
+        self.script, self.code = script, without_comments(script.source.text)
         self.known: dict[Node, Value] = {}
         self.depth, self.unlisted = 0, unlisted_values()
 

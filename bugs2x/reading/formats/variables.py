@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bugs2x import limits
-from bugs2x.errors import BadInput, Span
+from bugs2x.errors import BadInput, Span, dimensions
 from bugs2x.reading.syntax import Dialect
 
 type Array = NDArray[np.float64]
@@ -74,4 +74,4 @@ def is_generator_setting(name: str) -> bool:
 def shape_in_words(shape: tuple[int, ...]) -> str:
     if len(shape) == 1:
         return f"a vector of {shape[0]}"
-    return f"a {' x '.join(map(str, shape))} array" if shape else "a scalar"
+    return f"a {dimensions(shape)} array" if shape else "a scalar"

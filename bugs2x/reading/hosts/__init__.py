@@ -60,12 +60,12 @@ def find_models(file: File) -> list[Found]:
 
 
 def _in_script(source: Source, language: str) -> list[Found]:
-    if language == "python":
-        from bugs2x.reading.hosts.python_script import PythonScript as Script
-    else:
-        from bugs2x.reading.hosts.r_script import RScript as Script  # type: ignore[assignment]
+    from bugs2x.reading.hosts.python_script import PythonScript
+    from bugs2x.reading.hosts.r_script import RScript
+
+    script = PythonScript if language == "python" else RScript
     # Curly quotes are text inside a string, unless a word processor has put them around it.
-    return Script(source).models() or ([] if source.text.isascii() else Script(tidy(source)).models())
+    return script(source).models() or ([] if source.text.isascii() else script(tidy(source)).models())
 
 
 def _in_chunks(name: str, chunks: Sequence[Chunk]) -> list[Found]:
@@ -77,8 +77,9 @@ def _in_chunks(name: str, chunks: Sequence[Chunk]) -> list[Found]:
     placed = {str(model.place) for model in found}
     for chunk in chunks:
         # A chunk that is marked as R for its colours may hold a bare model.
-        if chunk.language not in ("r", "python", "stan") or _OPENS_AS_MODEL.match(without_comments(chunk.source.text)):
-            models = models_on_page(tidy(chunk.source)) if chunk.language != "stan" else []
+        is_script = chunk.language in ("r", "python") and not _OPENS_AS_MODEL.match(without_comments(chunk.source.text))
+        if not is_script and chunk.language != "stan":
+            models = models_on_page(tidy(chunk.source))
             found += [replace(model, names=chunk.names) for model in models if str(model.place) not in placed]
     order = {each: n for n, each in enumerate(dict.fromkeys(chunk.source.name for chunk in chunks))}
     return sorted(found, key=lambda model: (order[model.place.source.name], model.place.start))

@@ -41,10 +41,9 @@ def _fenced(source: Source) -> list[Chunk]:
     for token in MarkdownIt().disable(["code", "html_block", "inline"]).parse(source.text):
         if token.type == "fence" and token.map:
             first = token.map[0] + 1
-            text, span = source.piece(starts[first], min(starts[first + token.content.count("\n")], len(source.text)))
+            body = source.part(starts[first], min(starts[first + token.content.count("\n")], len(source.text)))
             language = re.match(r"[{\s.]*(\w*)", token.info.lower())
             names = tuple(label or file for label, file in _CHUNK_NAMES.findall(token.info))
-            body = Source.joined(source.name, [(text, span)])
             chunks.append(Chunk(language[1] if language else "", body, names))
     return chunks
 
@@ -66,8 +65,7 @@ def _cells(source: Source) -> list[Chunk]:
             chunks += chunks_of(cell)
         elif magic := _MAGIC.match(cell.text):
             language = kernel if magic[1] in ("time", "capture") else magic[1].lower()
-            body = Source.joined(cell.name, [cell.piece(magic.end())])
-            chunks.append(Chunk(language, body, tuple(magic[2].split()[-1:])))
+            chunks.append(Chunk(language, cell.part(magic.end()), tuple(magic[2].split()[-1:])))
         else:
             chunks.append(Chunk(kernel, cell))
     return chunks

@@ -38,7 +38,7 @@ def _found(page: Page, n: int, values: list[Item], is_document: bool, is_compoun
     closes_early = after.count("}") > after.count("{") and re.search("~|<-|=", after)
     keeps_after = not after.strip() or closes_early or (not is_document and STATEMENT.search(after))
     start, end = model.prose.start if keeps_before else model.span.start, following if keeps_after else model.span.end
-    own = source if (start, end) == (0, len(code)) else Source.joined(source.name, [source.piece(start, end)])
+    own = source if (start, end) == (0, len(code)) else source.part(start, end)
     is_alone = sum(item.kind == "model" for item in page.items) == 1
     found = Found(own, values=replace(page, items=values) if values else None)
     found = replace(found, monitors=monitors_in(source.text if is_alone else own.text))

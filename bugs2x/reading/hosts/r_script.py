@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from bugs2x.errors import Source
 from bugs2x.reading.hosts.script import UNKNOWN, Script, Text, is_closed, joined, plain
 
 WRITERS = ("cat", "writeLines", "write")
@@ -20,6 +19,9 @@ _GLUE = re.compile(r"%_%|;(?=\s*[TIC]\s*\()")
 class RScript(Script):
     language = "r"
     escaped_line_end = "\n"
+
+    def unquoted(self, name: Node | None) -> str:
+        return self.text(name).strip("`\"'")
 
     def assignment(self, node: Node | None) -> tuple[Node, Node] | None:
         """The target and the value."""
@@ -37,13 +39,13 @@ class RScript(Script):
             # `y[2] <- `, `d$y <- ` and `dim(y) <- ` change what they name first.
             while target.type not in ("identifier", "string") and target.named_children:
                 target = target.named_children[1 if target.type == "call" else 0]
-            yield self.text(target).strip("`\"'"), value if is_whole else None
+            yield self.unquoted(target), value if is_whole else None
         elif node.type in ("parameter", "for_statement") and node.named_children:
             yield self.text(node.named_children[0]), node
 
     def name_of(self, node: Node) -> tuple[str, ...]:
         sides = self.assignment(self.parents.get(node))
-        return (self.text(sides[0]).strip("`\"'"),) if sides and sides[1] == node else ()
+        return (self.unquoted(sides[0]),) if sides and sides[1] == node else ()
 
     def function(self, node: Node) -> str:
         return self.text(node.child_by_field_name("function")).rpartition(":")[2] if node.type == "call" else ""
@@ -51,7 +53,7 @@ class RScript(Script):
     def arguments(self, call: Node) -> list[tuple[str, Node]]:
         listed = call.child_by_field_name("arguments")
         return [
-            (self.text(argument.child_by_field_name("name")).strip("`\"'"), value)
+            (self.unquoted(argument.child_by_field_name("name")), value)
             for argument in (listed.named_children if listed else ())
             if (value := argument.child_by_field_name("value"))
         ]
@@ -98,7 +100,7 @@ class RScript(Script):
                 sink = self._file_name(next((value for _, value in self.arguments(node)), None))
             elif body := self._model_body(node):
                 inside.add(node)
-                text = Source.joined(self.source.name, [self.source.piece(body.start_byte, body.end_byte)])
+                text = self.source.part(body.start_byte, body.end_byte)
                 yield [("model ", self.span(body)), text.replaced(_GLUE, lambda _: " ").piece()], self.name_of(node)
             elif self.function(node) in WRITERS:
                 inside.add(node)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -31,7 +32,7 @@ _PACKAGES: dict[Dialect, re.Pattern[str]] = {
 }
 
 
-class Script:
+class Script(ABC):
     language: ClassVar[Literal["r", "python"]]
     escaped_line_end: ClassVar[str]
 
@@ -54,17 +55,17 @@ class Script:
         self._texts: dict[Node, list[Text]] = {}
         self._depth = 0
 
+    @abstractmethod
     def bindings(self, node: Node) -> Iterator[tuple[str, Node | None]]:
         """The names that the node binds, each with its value, or with None if it changes a part."""
-        raise NotImplementedError
 
+    @abstractmethod
     def spelt(self, node: Node) -> list[Text] | None:
         """The strings of an expression, if it is of a kind that spells text out."""
-        raise NotImplementedError
 
+    @abstractmethod
     def candidates(self) -> Iterator[tuple[Text, tuple[str, ...]]]:
         """Texts that may be models, with their names."""
-        raise NotImplementedError
 
     def span(self, node: Node) -> Span:
         return Span(self.source, node.start_byte, node.end_byte)

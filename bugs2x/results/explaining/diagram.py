@@ -113,7 +113,7 @@ def _assign_layers(nodes: list[Box], links: list[tuple[Box, Box]]) -> None:
         children[parent].append(child)
     order, seen = list[Box](), set[Box]()
     for start in sorted(nodes, key=lambda node: any(child is node for _, child in links)):
-        path = [start] * (start not in seen)
+        path = [] if start in seen else [start]
         while path:
             seen.add(path[-1])
             if unseen := [child for child in children[path[-1]] if child not in seen]:

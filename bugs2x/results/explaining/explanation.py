@@ -105,7 +105,9 @@ def _for_speed(model: Model, printed: Model, target: str, passages: list[Passage
     shown = {(statement.span, statement.note) for statement in printed.statements}
     added = [s for s in fast.statements if s.note and (s.span, s.note) not in shown]
     changes = dict.fromkeys(f"`{p.name}` ({s.note})" for p in passages for s in added if p.holds(s.span))
-    return [f"For speed, `bugs2x run` also rewrites {', '.join(changes)}. `--style fast` shows how."] * bool(changes)
+    if not changes:
+        return []
+    return [f"For speed, `bugs2x run` also rewrites {', '.join(changes)}. `--style fast` shows how."]
 
 
 def _wrapped(text: str, bullet: str) -> list[str]:

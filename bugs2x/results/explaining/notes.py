@@ -77,6 +77,7 @@ class Teacher:
             yield "data", DATA[self.program.target]
         elif self.program.target in DATA:
             yield from self._placing(passage)
+            yield from self._declarations(passage)
             yield from self._distributions(passage)
             yield from self._functions(passage)
             yield from self._form(passage)
@@ -125,21 +126,18 @@ class Teacher:
         if not roles:
             blocks = [line.block for line in passage.lines if isinstance(line.origin, Define)]
             yield from ((block, BLOCKS[block].format(name=name)) for block in blocks[:1] if block in BLOCKS)
+
+    def _declarations(self, passage: Passage) -> Iterator[Note]:
         for line in passage.lines:
-            if isinstance(draw := line.origin, Draw) and line.block == "parameters":
-                if bounds := re.search(r"<(lower|upper)=.*>", line.code):
-                    yield (
-                        "bounds",
-                        f"BUGS knows a node's range from its distribution. Stan has to be told: `{bounds[0]}`.",
-                    )
-                if draw.law.distribution.constraint:
-                    kind = re.findall(r"(\w+)\[", line.code)[-1]
-                    yield kind, f"The type `{kind}` keeps the sampler among the values that the distribution allows."
-                if not any(other.block == "model" for other in passage.lines):
-                    yield (
-                        "flat",
-                        "A parameter with no `~` is uniform over its declared range, so this prior needs none.",
-                    )
+            if not (isinstance(line.origin, Draw) and line.block == "parameters"):
+                continue
+            if bounds := re.search(r"<(lower|upper)=.*>", line.code):
+                yield "bounds", f"BUGS knows a node's range from its distribution. Stan has to be told: `{bounds[0]}`."
+            if line.origin.law.distribution.constraint:
+                kind = re.findall(r"(\w+)\[", line.code)[-1]
+                yield kind, f"The type `{kind}` keeps the sampler among the values that the distribution allows."
+            if not any(other.block == "model" for other in passage.lines):
+                yield "flat", "A parameter with no `~` is uniform over its declared range, so this prior needs none."
 
     def _distributions(self, passage: Passage) -> Iterator[Note]:
         code = _code(passage)

@@ -84,17 +84,15 @@ def range_of(loop: For) -> str:
     return f"{loop.counter} in {values}"
 
 
-def statements_of(text: ModelText) -> list[Passage]:
-    def within(items: Iterable[Assignment | Distributed | For], loops: tuple[For, ...]) -> Iterator[Passage]:
-        for item in items:
-            yield from within(item.body, (*loops, item)) if isinstance(item, For) else [Passage(item, loops)]
-
-    return list(within((*text.data_block, *text.model_block), ()))
+def _passages(items: Iterable[Assignment | Distributed | For], loops: tuple[For, ...]) -> Iterator[Passage]:
+    for item in items:
+        yield from _passages(item.body, (*loops, item)) if isinstance(item, For) else [Passage(item, loops)]
 
 
 def matched(text: ModelText, program: Program, places: Mapping[int, Span]) -> list[Passage]:
     """`places` are for the targets whose lines have no origins. The data come first, if any lines declare them."""
-    passages, data, lines = statements_of(text), Passage(), list(_lines(program))
+    passages = list(_passages((*text.data_block, *text.model_block), ()))
+    data, lines = Passage(), list(_lines(program))
     spans = {line.number: line.origin.span if line.origin else places.get(line.number + 1) for line in lines}
     written: dict[str, list[Span | None]] = {}
     for line in lines:
@@ -105,11 +103,12 @@ def matched(text: ModelText, program: Program, places: Mapping[int, Span]) -> li
         if line.declares and not about[0]:
             about = written.get(line.declares, [])
         owners = [p for p in passages if any(map(p.holds, about))]
-        if line.declares and not owners:
-            owners = [p for p in passages if p.name == line.declares] or [data] * (line.declares not in written)
+        owners = owners or [p for p in passages if p.name == line.declares]
+        if line.declares and not owners and line.declares not in written:
+            owners = [data]
         for passage in owners:
             passage.lines.append(line)
-    return [data] * bool(data.lines) + passages
+    return [data, *passages] if data.lines else passages
 
 
 def _lines(program: Program) -> Iterator[Line]:

@@ -34,7 +34,7 @@ def side_by_side(explanation: Explanation, width: int) -> Iterator[RenderableTyp
             columns.add_row(bugs, Group(*blocks))
             yield columns
         else:
-            yield from [bugs] * bool(passage.bugs) + blocks
+            yield from [bugs, *blocks] if passage.bugs else blocks
         bullets = Table.grid(padding=(0, 1))
         for note in notes:
             bullets.add_row(" -", _prose(note))
