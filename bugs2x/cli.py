@@ -61,12 +61,6 @@ DrawsCsv = Annotated[Path | None, Option(metavar="FILE", help="Write the joint d
 ROOM_FOR_HISTOGRAMS = 100
 
 
-@app.callback()
-def _before(context: typer.Context) -> None:
-    if context.invoked_subcommand != "batch":
-        context.with_resource(batching.dask_hidden())
-
-
 @app.command()
 def translate(
     model: Model,
