@@ -169,6 +169,8 @@ class Evaluator:
 
     @staticmethod
     def _read(array: Array, indices: Sequence[Array]) -> Array:
+        if not indices:
+            return array.copy()
         valid: Any = True
         places = []
         for index, size in zip(indices, array.shape):
@@ -275,7 +277,7 @@ class Evaluator:
         checked = args[:1] if call.name in _ABSORBING else args
         unknown: Any = np.False_
         for arg in checked:
-            unknown = unknown | np.isnan(arg).any(axis=tuple(range(1, arg.ndim)))
+            unknown = unknown | (np.isnan(arg).any(axis=tuple(range(1, arg.ndim))) if arg.ndim > 1 else np.isnan(arg))
         if call.name in ("*", "times"):
             unknown = np.False_
         elif call.name == "/" and unknown.any():  # a share of 0 is 0, whatever the total

@@ -37,14 +37,19 @@ def complete(model: Model) -> Model:
             return replace(changed, name=full[expr.name])
         return changed
 
+    def in_full[S: Statement](statement: S) -> S:
+        return statement.map(lambda expr: redirected(expr, statement.loops))
+
     def rule(statement: Statement) -> list[Statement]:
-        changed = statement.map(lambda expr: redirected(expr, statement.loops))
+        changed = in_full(statement)
         if isinstance(statement, Draw) and statement.role is Role.OBSERVED and _is_in_data(model, statement):
             assert isinstance(changed, Relation)
             return [replace(changed, target=statement.target)]
         return [changed]
 
-    return editor.rewrite(rule) if full or any(v.mask for v in model.variables.values()) else model
+    if not full and not any(variable.mask for variable in model.variables.values()):
+        return model
+    return replace(editor.rewrite(rule), corrections=tuple(map(in_full, model.corrections)))
 
 
 def _is_in_data(model: Model, draw: Draw) -> bool:

@@ -15,7 +15,7 @@ from bugs2x.analysis.roles import assign_roles
 from bugs2x.language.algebra import ONE, ZERO, affine, both, minus, names_in, substitute
 from bugs2x.language.formulas import call, extents, formula
 from bugs2x.language.laws import Law
-from bugs2x.passes.bounds import narrowed, normaliser
+from bugs2x.passes.bounds import indicator, narrowed, normaliser
 from bugs2x.reading.syntax import Comments, Expr, Ref
 
 Interval = tuple[Expr | None, Expr | None, Expr | None]
@@ -48,7 +48,7 @@ def _absorb(model: Model, constraint: Draw) -> Model:
         values, applies = row
         law = Law(constraint.law.name, tuple(substitute(arg, values) for arg in constraint.law.args))
         datum = substitute(constraint.target, values)
-        if is_sum and (applies or draw.bounds or draw.name in names_in(minus(law.args[0], draw.element))):
+        if is_sum and (applies or draw.name in names_in(minus(law.args[0], draw.element))):
             return model
         replaced[draw] = list(_fixed_by_sum(draw, law, datum) if is_sum else _bounded(model, draw, applies, law, datum))
     return _recast(Editor(model).rewrite(lambda statement: replaced.get(statement, [statement]))) if draws else model
@@ -70,6 +70,7 @@ def _fixed_by_sum(draw: Draw, law: Law, total: Expr) -> Iterator[Statement]:
     yield Define(target=draw.target, value=value, note="the observed sum leaves this no freedom", **draw.place)
     kind = "logsafe" if draw.law.distribution.discrete else "logpdf"
     yield Term(value=draw.law.apply(kind, draw.target), subject=draw.name, comments=draw.comments, **draw.place)
+    yield from (*normaliser(draw), *indicator(draw))
 
 
 def _intervals(law: Law, datum: Expr, discrete: bool) -> list[Interval]:

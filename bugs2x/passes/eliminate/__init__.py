@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from bugs2x.analysis.model import Draw, Model, Role
 from bugs2x.errors import Unsupported
-from bugs2x.passes.eliminate.factors import Group, TooWide, group_of
+from bugs2x.passes.eliminate.factors import Group, TooWide, group_of, parameters_apart
 from bugs2x.passes.eliminate.plan import by_plan
 from bugs2x.passes.eliminate.sampled import left_to_sampler
 from bugs2x.passes.eliminate.tables import by_tables
@@ -22,6 +22,7 @@ MOST_CELLS_TO_MERGE = 400_000
 
 def eliminate(model: Model, *, merges: bool = False, may_sample: bool = False) -> Model:
     """`merges` prefers a plan, which shares equal rows. `may_sample` leaves what is too wide to a discrete sampler."""
+    model = parameters_apart(model)
     while first := next((draw for draw in model.of_kind(Draw) if draw.role is Role.SUMMED), None):
         group = group_of(model, first)
         try:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from bugs2x.analysis.graph import Graph, depends_on
 from bugs2x.analysis.inlining import inlined
-from bugs2x.analysis.model import Define, Draw, Model, Relation, Require, Role, Statement, Term
-from bugs2x.language.algebra import names_in
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Require, Role, Statement, Term
+from bugs2x.language.algebra import names_in, rename
 from bugs2x.language.laws import split_call
 from bugs2x.passes.bounds import indicator
 from bugs2x.passes.parameters import flattened
@@ -57,6 +57,27 @@ class Group:
         moves_support = names_in(*filter(None, (law.lower, law.upper))) & set(variables)
         is_beyond = entry.upper == "n" and names_in(*parts[2]) & set(variables)
         return law.apply("logsafe", *parts[2]) if has_holes or moves_support or is_beyond else value
+
+
+def parameters_apart(model: Model) -> Model:
+    """An array that holds parameters beside functions of discrete nodes gets copies, so that it can be written out."""
+    summed = [draw for draw in model.of_kind(Draw) if draw.role is Role.SUMMED]
+    if not summed:
+        return model
+    below = Graph.of(model).below(summed, lambda statement: isinstance(statement, Define))
+    editor, mixed = Editor(model), {statement.name for statement in below if isinstance(statement, Define)}
+
+    def rule(draw: Statement) -> Iterator[Statement]:
+        if not isinstance(draw, Draw) or draw.role is not Role.PARAMETER or draw.name not in mixed:
+            yield draw
+            return
+        own = {draw.name: editor.add_like(draw.name, f"{stems([draw.name])}.sampled")}
+        place = replace(draw, loops=(*draw.loops, *draw.block)).place
+        yield replace(draw, target=rename(draw.target, own))
+        yield Define(target=draw.element, value=rename(draw.element, own), **place)
+        editor.inverses.append(Define(target=rename(draw.element, own), value=draw.element, **place))
+
+    return editor.rewrite(rule)
 
 
 def group_of(model: Model, first: Draw) -> Group:
