@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +12,7 @@ import numpy as np
 
 import bugs2x
 from bugs2x.engines import stan_build, toolchain
+from bugs2x.engines.diagnostics import diagnose
 from bugs2x.targets.bugs.data_files import r_dump
 
 MOST_GROWTH = 12
@@ -78,6 +80,21 @@ def translation(text, rows, *, with_jags):
         return *ours, usage([toolchain.jags(), "script"], folder)[0]
 
 
+def monitoring(effects):
+    """CPU seconds of sampling a model's effects, and of all that is then done with them."""
+    data = {"N": 10 * effects, "J": effects, "g": np.arange(10 * effects) // 10 + 1, "x": RNG.normal(size=10 * effects)}
+    data["y"] = RNG.binomial(1, 1 / (1 + np.exp(-RNG.normal(size=effects).repeat(10))))
+    with TemporaryDirectory() as folder:
+        Path(folder, "m.bug").write_text(MIXED)
+        Path(folder, "d.json").write_text(json.dumps(data, default=np.ndarray.tolist))
+        result = bugs2x.run(
+            Path(folder, "m.bug"), data=Path(folder, "d.json"), monitor="u", chains=2, draws=500, seed=1
+        )
+        start = time.process_time()
+        diagnose(result.draws), str(result), result.save(Path(folder, "draws.nc"))
+        return result.draws.cpu_seconds, time.process_time() - start
+
+
 def main():
     missed = False
     for style in ("idiomatic", "fast"):
@@ -92,7 +109,11 @@ def main():
         missed |= jags / small < 10 or large / small > MOST_GROWTH or megabytes > 2000
         print(f"{name}: 100,000 rows {small:.1f} s, {jags / small:.1f} times as fast as JAGS compiles them; ", end="")
         print(f"1,000,000 rows {large / small:.1f} times as long, in {megabytes:.0f} MB")
-    return int(missed)
+    sampling, reporting = monitoring(10_000)
+    print(
+        f"diagnosing, printing and saving 10,000 nodes takes {reporting / sampling:.2f} times as long as sampling them"
+    )
+    return int(missed or reporting > sampling)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,7 +73,8 @@ class Diagnostics:
 
 def diagnose(draws: Draws) -> Diagnostics:
     nodes, values = draws.elements()
-    ess, rhat, counts = map(np.concatenate, zip(*map(_judge, blocks(values))))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        ess, rhat, counts = map(np.concatenate, zip(*pool.map(_judge, blocks(values))))
     divergent_share = 0.0 if draws.divergent is None else float(draws.divergent.mean())
     worst = made_finite(values[np.argsort(np.nan_to_num(rhat))[-1:]])
     is_split = (
@@ -94,7 +97,7 @@ def _judge(block: Floats) -> tuple[Floats, Floats, NDArray[np.bool_]]:
     ess, rhat = np.full((2, len(values)), np.nan)
     if varies.any():
         ess[varies], rhat[varies] = bulk_ess_and_rhat(values[varies])
-    usual = np.round(np.median(values, axis=(1, 2), keepdims=True))
+    usual = np.round(np.median(values[..., :: values.shape[2] // 50 + 1], axis=(1, 2), keepdims=True))
     unusual = (values != usual).mean(axis=(1, 2))
     rare_and_known = (unusual <= RARE) & (np.sqrt(unusual * (1 - unusual) / ess) <= MOST_ERROR_OF_RARE)
     return ess, rhat, varies & ~rare_and_known

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -16,7 +16,7 @@ Point = dict[str, Array]
 SPREADS = (0.5, 0.1, 0.01, 0.001)
 """Of the noise that sets chains apart, on the unconstrained scale."""
 MOST_SHIFTED = 40
-RANDOM_TRIES, MOST_REPAIRS = 200, 2000
+RANDOM_TRIES, MOST_SHAKES, MOST_REPAIRS = 200, 300, 2000
 COUNTS_TRIED = (1, 0, 2, 5, 10, 20, 50, 100, 300, 1000, 10_000)
 
 
@@ -54,6 +54,10 @@ class Starts:
         for n in range(RANDOM_TRIES):
             if np.isfinite(_height(state := self.state({}, 0.5 + n % 5))):
                 return state
+        state = self.state(self._moved(self._typical, self._shaken, MOST_SHAKES))
+        if np.isfinite(_height(state)):
+            self._typical = self.point_of(state)
+            return state
         raise self._no_start(self.state({}))
 
     def nearest(self, nodes: Mapping[str, Array]) -> Point:
@@ -64,21 +68,36 @@ class Starts:
         """Moves the discrete parameters, together and then one by one, until no row is impossible."""
         discrete = [draw.name for draw in self.parameters if draw.law.distribution.discrete]
 
-        def faults(point: Point) -> int:
-            state, terms = self.state(point), self.staged.model.of_kind(Term)
-            return sum(int((~np.isfinite(state.column(term.value, state.rows(term)))).sum()) for term in terms)
-
-        for name in discrete:
-            point = min((point | {name: np.full_like(point[name], n)} for n in COUNTS_TRIED), key=faults)
-        left = faults(point) if discrete else 0
-        for _ in range(MOST_REPAIRS):
-            if not left:
-                break
+        def recounted(point: Point) -> Point:
             values = point[name := str(self.rng.choice(discrete))].copy()
             values.flat[self.rng.integers(values.size)] = self.rng.integers(2 * values.max() + 2)
-            if (found := faults(point | {name: values})) <= left:
-                point, left = self.point_of(self.state(point | {name: values})), found
+            return point | {name: values}
+
+        for name in discrete:
+            point = min((point | {name: np.full_like(point[name], n)} for n in COUNTS_TRIED), key=self._impossible_rows)
+        return self._moved(point, recounted, MOST_REPAIRS) if discrete else point
+
+    def _shaken(self, point: Point) -> Point:
+        """Some elements, from one to all, start afresh far from their typical values."""
+        far = self.point_of(self.state(self._typical or {}, 3))
+        return {
+            name: np.where(self.rng.random(values.shape) < values.size ** -self.rng.random(), far[name], values)
+            for name, values in point.items()
+        }
+
+    def _moved(self, point: Point, move: Callable[[Point], Point], tries: int) -> Point:
+        """Keeps each move that makes no more rows impossible."""
+        left = self._impossible_rows(point)
+        for _ in range(tries):
+            if not left or not point:
+                break
+            if (found := self._impossible_rows(moved := move(point))) <= left:
+                point, left = self.point_of(self.state(moved)), found
         return point
+
+    def _impossible_rows(self, point: Point) -> int:
+        state, terms = self.state(point), self.staged.model.of_kind(Term)
+        return sum(int((~np.isfinite(state.column(term.value, state.rows(term)))).sum()) for term in terms)
 
     def _mapped(self, hints: Mapping[str, Array], typical: Point) -> Point:
         """The hints as values of the parameters that the passes have left."""

@@ -31,8 +31,8 @@ def bulk_ess_and_rhat(values: Floats) -> tuple[Floats, Floats]:
     if values.shape[2] < FEWEST_DRAWS:
         return effective_size(values), np.full(len(values), np.nan)
     halves = _split(values)
-    scores = _normal_scores(halves)
-    folded = _normal_scores(np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True)))
+    scores, median = _normal_scores(halves)
+    folded, _ = _normal_scores(np.abs(halves - median[:, None, None]))
     return _ess(scores), np.fmax(_rhat(scores), _rhat(folded))
 
 
@@ -46,19 +46,20 @@ def _split(values: Floats) -> Floats:
     return np.concatenate([values[..., :half], values[..., -half:]], axis=1)
 
 
-def _normal_scores(values: Floats) -> Floats:
+def _normal_scores(values: Floats) -> tuple[Floats, Floats]:
+    """And the median, which the sorting gives too."""
     size = values.shape[1] * values.shape[2]
     flat = values.reshape(len(values), size)
-    order = flat.argsort(axis=1)
-    ordered = np.take_along_axis(flat, order, axis=1)
+    order = flat.argsort(axis=1) + size * np.arange(len(flat))[:, None]
+    ordered = flat.take(order)
     starts_a_run = np.ones(flat.shape, bool)
     starts_a_run[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
     starts = np.flatnonzero(starts_a_run)
     lengths = np.diff(starts, append=flat.size)
-    first_plus_last = 2 * (starts % size) + lengths - 1
-    scores = np.empty(flat.shape)
-    np.put_along_axis(scores, order, _scores_by_half_rank(size)[first_plus_last].repeat(lengths).reshape(flat.shape), 1)
-    return scores.reshape(values.shape)
+    first_plus_last = 2 * np.broadcast_to(np.arange(size), flat.shape)[starts_a_run] + lengths - 1
+    scores = np.empty(flat.size)
+    scores[order.ravel()] = _scores_by_half_rank(size).take(first_plus_last).repeat(lengths)
+    return scores.reshape(values.shape), (ordered[:, (size - 1) // 2] + ordered[:, size // 2]) / 2
 
 
 @lru_cache(1)

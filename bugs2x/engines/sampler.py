@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from bugs2x.analysis.model import Array
+from bugs2x.engines import waiting
 from bugs2x.engines.initial import Point
 from bugs2x.passes.staging import Staged
 from bugs2x.targets.program import Program
@@ -38,13 +40,12 @@ class Effort:
 
     def awaited[T](self, wait: Callable[..., T], so_far: Callable[[], Sampled | None]) -> T:
         """The result of `wait`, which takes a timeout. Meanwhile the watcher sees the draws."""
-        while self.watcher:
-            try:
-                return wait(timeout=self.watcher.seconds)
-            except TimeoutError:
-                if sampled := so_far():
-                    self.watcher.see(sampled)
-        return wait()
+
+        def look() -> None:
+            if self.watcher and (sampled := so_far()):
+                self.watcher.see(sampled)
+
+        return waiting.awaited(wait, look, self.watcher.seconds if self.watcher else math.inf)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from cmdstanpy.utils import stancsv
 from bugs2x.analysis.model import Array
 
 SAMPLERS_COLUMNS = 7
+DRAWS, DIAGNOSTICS = r"(_\d+)?\.csv", r"_diagnostic(_\d+)?\.csv"
 
 
 def _files(folder: Path, kind: str) -> list[Path]:
@@ -33,7 +33,7 @@ def _tables(files: list[Path]) -> tuple[str, Array]:
 
 def variables(folder: Path, n_chains: int) -> dict[str, Array]:
     """Each as (chain, draw, ...). There are none until every chain has a draw."""
-    header, rows = _tables(_files(folder, r"(_\d+)?\.csv"))
+    header, rows = _tables(_files(folder, DRAWS))
     if not header or len(rows) < n_chains:
         return {}
     return {name: variable.extract_reshape(rows) for name, variable in stanio.parse_header(header).items()}
@@ -41,10 +41,12 @@ def variables(folder: Path, n_chains: int) -> dict[str, Array]:
 
 def positions_and_gradients(folder: Path) -> tuple[Array, Array]:
     """On the sampler's own scale, as (chain, draw, dimension)."""
-    _, rows = _tables(_files(folder, r"_diagnostic(_\d+)?\.csv"))
+    _, rows = _tables(_files(folder, DIAGNOSTICS))
     positions, _momenta, gradients = np.split(rows[..., SAMPLERS_COLUMNS:], 3, axis=2)
     return positions, gradients
 
 
 def adapted_metrics(folder: Path) -> Array:
-    return np.array([json.loads(file.read_text())["inv_metric"] for file in _files(folder, r"(_\d+)?_metric\.json")])
+    """From the comment after the warm-up, since the metric's own file stays empty until the chain ends."""
+    texts = (b"".join(stancsv.parse_comments_header_and_draws(file)[0]) for file in _files(folder, DRAWS))
+    return np.array([text.partition(b"mass matrix:")[2].split(b"#")[1].split(b",") for text in texts], float)

@@ -7,8 +7,10 @@ import pytest
 from models import EXAMPLES, analysed, model_text
 
 import bugs2x
+from bugs2x.engines.initial import Starts
 from bugs2x.engines.job import Job
 from bugs2x.engines.running import run_program
+from bugs2x.passes import prepare
 
 SEEDS = {"model": EXAMPLES / "seeds" / "seeds.bug", "data": EXAMPLES / "seeds" / "seeds.data.txt", "seed": 1}
 STEP = model_text("a ~ dnorm(0, 1)\nfor (i in 1:6) { y[i] ~ dnorm(2 * step(x[i] - a), 1) }")
@@ -53,10 +55,16 @@ def test_modes_that_summing_out_makes_get_their_true_shares():
     assert (result["k"] == 2).mean() == pytest.approx(0.75, abs=0.02)
 
 
-@pytest.mark.parametrize("engine", ["stan", "pymc"])
-def test_what_is_saved_on_the_way_is_the_start_of_the_result_and_can_be_continued(engine):
+def test_a_start_is_found_where_each_element_has_to_move_by_itself():
+    model = analysed("for (i in 1:12) { r[i] ~ dgamma(3, 2)\n y[i] ~ dpar(4, 1 / r[i]) }", {"y": np.full(12, 0.3)})
+    starts = Starts(prepare(model, "stan", "fast", ["r"]), np.random.default_rng(1))
+    assert (starts.find({}).values("r") > 1 / 0.3).all()
+
+
+@pytest.mark.parametrize(("engine", "warmup"), [("stan", 1000), ("stan", 300), ("pymc", 1000)])
+def test_what_is_saved_on_the_way_is_the_start_of_the_result_and_can_be_continued(engine, warmup):
     model, saved = analysed("m ~ dt(0, 1, 3)\ny ~ dlogis(m, 1)", {"y": 1}), []
-    job = Job(model, {"m": None}, chains=2, draws=30_000, seed=1, save=saved.append, save_every=0.05)
+    job = Job(model, {"m": None}, chains=2, draws=30_000, warmup=warmup, seed=1, save=saved.append, save_every=0.05)
     whole = run_program(job, engine).draws.values["m"]
     part = saved[0].values["m"]
     assert 0 < part.shape[1] < 30_000
