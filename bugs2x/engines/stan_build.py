@@ -37,6 +37,8 @@ OPTIMISED = ("-O2", "-mllvm", "-inline-threshold=500")
 UNOPTIMISED = ("-O0",)
 FAILURE = "failure.txt"
 LINES_OF_COMPLAINT = 25
+SYNTAX_OF_MAKE = re.compile(r"""["'`$%#&;|<>()\[\]{}*?=,]""" + ("" if toolchain.WINDOWS else r"|[\s:~\\]"))
+"""What make or its shell would not take for part of a path. On Windows cmdstanpy uses short names to avoid spaces."""
 NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded|File too large|File size limit exceeded")
 
 
@@ -81,6 +83,17 @@ def build(code: str, *, gradients: bool) -> Path:
 
 def build_with_make(program: Path) -> None:
     """Build as CmdStan comes, leaving the executable beside the program."""
+    places = (program.parent, Path(tempfile.gettempdir()))
+    place = next((place for place in places if not SYNTAX_OF_MAKE.search(str(place))), None)
+    if place is None:
+        advice = "set TMPDIR to a folder whose path has no spaces or signs, or use --engine pymc"
+        raise Unsupported(f"CmdStan's make cannot build in {cache.root()} or in {places[1]}", advice=advice)
+    with scratch(place) as folder:
+        _make(Path(shutil.copy(program, folder)))
+        shutil.move(folder / (program.stem + toolchain.EXE), program.parent)
+
+
+def _make(program: Path) -> None:
     command = [sys.executable, "-c", "import sys, cmdstanpy; cmdstanpy.compile_stan_file(sys.argv[1])", str(program)]
     if prefix := _conda_prefix():
         command = _activated(prefix, command, program.parent)
@@ -139,7 +152,8 @@ def _clang_commands() -> tuple[list[str], list[str], list[str]]:
     printed = _call([_which("make") or "make", "CXX=clang++", *(f"print-{name}" for name in names)])
     words = {name: shlex.split(text) for name, text in re.findall(r"^(\S+) =(.*)", printed, re.MULTILINE)}
     clang = str(_which("clang++"))
-    lld = ["-fuse-ld=lld"] if sys.platform == "linux" and _which("ld.lld") else []
+    # lld takes a % in the path of its output for the place of a random digit.
+    lld = ["-fuse-ld=lld"] if sys.platform == "linux" and _which("ld.lld") and "%" not in str(cache.root()) else []
     # main.o precedes the program, so that its optimised copies of shared functions are the ones linked.
     linker = [clang, *words["LINK.cpp"][1:], *lld, *words["CMDSTAN_MAIN_O"]]
     libraries = [word for name in LINKED_BY_CMDSTAN for word in words.get(name, [])]
