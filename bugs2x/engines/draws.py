@@ -39,6 +39,11 @@ class Draws:
     doubts: list[str] = field(default_factory=list)
     """Reasons for distrust that the draws themselves do not show."""
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of chains, and of draws in each."""
+        return next((values.shape[:2] for values in self.values.values()), (1, 1))
+
     def elements(self) -> Elements:
         """The scalar nodes that are monitored and defined, last index fastest."""
         nodes, blocks = [], []

@@ -91,7 +91,7 @@ def joined(earlier: Draws | None, later: Draws) -> Draws:
 def lengthened(attempt: Attempt, more: Callable[[Draws, int], Draws], deadline: Deadline, pace: float) -> Attempt:
     """Adds draws until the monitored nodes have converged. `pace` is the seconds that one draw takes at most."""
     while not attempt.has_converged and attempt.draws.values:
-        n_draws, ess = next(iter(attempt.draws.values.values())).shape[1], attempt.diagnostics.min_ess
+        n_draws, ess = attempt.draws.shape[1], attempt.diagnostics.min_ess
         wanted = n_draws * min(max(1.0, 1.4 * GOAL_ESS / max(ess, 1) - 1), 4)
         interim(attempt.draws, attempt.diagnostics, min(wanted * pace, deadline.left))
         extra = int(min(wanted, 0.8 * deadline.left / pace, deadline.most_draws - n_draws)) // 100 * 100
@@ -214,6 +214,8 @@ class _Run:
     def _converged(self, chains: Chains, attempt: Attempt) -> Attempt:
         def more(earlier: Draws, n_draws: int) -> Draws:
             nonlocal chains
+            if self.job.save and earlier.seconds > self.job.save_every:
+                self.job.save(earlier)  # PyMC's discrete steps show nothing on the way
             chains, draws = self._stretch(chains, n_draws, 0, earlier)
             return draws
 
