@@ -44,13 +44,14 @@ _USE_LOOPS = "write what repeats as a loop over arrays, and give numbers as data
 FILE = Limit(1_000_000_000, "bytes", "leave out what the model does not use, or pass the data from Python")
 UNPACKED = Limit(200_000_000, "bytes when unpacked", "unpack it first; in R, save it with compress = FALSE")
 ITEMS = Limit(1000, "models, lists and tables", "give the one that is meant a file of its own")
-SCRIPT = Limit(10_000_000, "characters", "give the model and the data files of their own")
+SCRIPT = Limit(20_000_000, "characters", "give the model and the data files of their own")
 SCRIPT_NESTING = Limit(50, "levels of nesting")
 
 # Models
 MODEL_TEXT = Limit(1_000_000, "characters", _USE_LOOPS)
 SYMBOLS = Limit(50_000, "names, numbers and signs", _USE_LOOPS)
 NESTING = Limit(120, "levels of nesting", "give some of its parts names of their own")
+LOOKING_AHEAD = Limit(150, "levels of nesting, with the definitions further down", "move those definitions up")
 TURNS = Limit(100_000_000, "turns, with the loops around it", "check its bounds")
 
 # Arrays and data

@@ -11,7 +11,7 @@ import numpy as np
 
 from bugs2x import limits
 from bugs2x.analysis.evaluate import Evaluator, Frame, put
-from bugs2x.analysis.graph import accesses
+from bugs2x.analysis.graph import accesses, components
 from bugs2x.analysis.model import Array, Define, Draw, Model, Relation, Statement, element_name
 from bugs2x.errors import BadInput
 from bugs2x.language.algebra import Size, names_in
@@ -68,8 +68,22 @@ class Facts(Evaluator):
 
     def values(self, name: str) -> Array:
         if name not in self._values:
-            self._fix([other for other in self.ancestors(name) if name in self.ancestors(other)], name)
+            parents = self._still_needed(name)
+            for group in components(list(parents), parents):
+                self._fix(group, is_recursive=len(group) > 1 or group[0] in parents[group[0]])
         return self._values[name]
+
+    def _still_needed(self, name: str) -> dict[str, list[str]]:
+        """The variable and its ancestors that have no values yet, each with its parents among them."""
+        parents, pending = dict[str, list[str]](), [name]
+        while pending:
+            if (each := pending.pop()) not in parents:
+                parents[each] = sorted(self._parents(each) - self._values.keys())
+                pending += parents[each]
+        return parents
+
+    def _parents(self, name: str) -> set[str]:
+        return names_in(*(define.value for define in self._definitions(name)))
 
     def _definitions(self, name: str) -> list[Define]:
         return [writer for writer in self._writers[name] if isinstance(writer, Define)]
@@ -78,13 +92,12 @@ class Facts(Evaluator):
         found: set[str] = set()
         pending = [name]
         while pending:
-            new = {read for define in self._definitions(pending.pop()) for read in names_in(define.value)} - found
+            new = self._parents(pending.pop()) - found
             found |= new
             pending += new
         return found
 
-    def _fix(self, recursive: list[str], name: str) -> None:
-        group = recursive or [name]
+    def _fix(self, group: list[str], *, is_recursive: bool) -> None:
         for each in group:
             if each in self._data:
                 self._values[each] = self._data[each].copy() if self._definitions(each) else self._data[each]
@@ -93,13 +106,13 @@ class Facts(Evaluator):
             else:
                 self._values[each] = np.full(self.shape(each), np.nan)
         if any(define.adds for each in group for define in self._definitions(each)):
-            for define in [] if recursive else self._definitions(name):
+            for define in [] if is_recursive else self._definitions(group[0]):
                 self.assign(define, self.domain(define))
             return
         pending = {define: self.domain(define) for each in group for define in self._definitions(each)}
         while pending:
             progress = sum(self._fill(define, frame) for define, frame in pending.items())
-            if not recursive or not progress:
+            if not is_recursive or not progress:
                 break
             for define, frame in pending.items():
                 if not define.block:

@@ -148,18 +148,16 @@ def _reach(
     return found
 
 
-def components(
-    statements: Sequence[Statement], parents: Mapping[Statement, Sequence[Statement]]
-) -> list[list[Statement]]:
+def components[Node](nodes: Sequence[Node], parents: Mapping[Node, Sequence[Node]]) -> list[list[Node]]:
     """Strongly connected groups, parents first and otherwise in the order given.
 
     Tarjan's algorithm, as importing SciPy's would take longer than the rest of a small translation.
     """
-    order = {statement: n for n, statement in enumerate(statements)}
-    low: dict[Statement, int] = {}
-    stack: list[Statement] = []
+    order = {node: n for n, node in enumerate(nodes)}
+    low: dict[Node, int] = {}
+    stack: list[Node] = []
     groups = []
-    for root in statements:
+    for root in nodes:
         path = [] if root in low else [(root, -1, iter(parents[root]))]
         while path:
             node, depth, rest = path.pop()
@@ -172,6 +170,6 @@ def components(
             low[node] = min([low[node], *(low[p] for p in parents[node])])
             if low[node] == depth:
                 groups.append(sorted(stack[depth:], key=order.__getitem__))
-                low.update(dict.fromkeys(stack[depth:], len(statements)))
+                low.update(dict.fromkeys(stack[depth:], len(nodes)))
                 del stack[depth:]
     return groups

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from bugs2x import limits
 from bugs2x.analysis.borrowing import PREDICTIONS, node_function, prediction
 from bugs2x.analysis.calls import (
     NODE_FUNCTIONS,
@@ -111,7 +112,7 @@ class Lowering(Calls):
         self.errors = ErrorList()
         self.loops: tuple[Loop, ...] = ()
         self.scope: dict[str, Expr] = {}
-        self.subject = "array"
+        self.subject, self.depth = "array", 0
         self.loop_comments: tuple[str, ...] = ()
         self.declared = {declaration.name: len(declaration.indices) for declaration in text.declarations}
         self.uses = _Uses((*text.data_block, *text.model_block))
@@ -325,6 +326,14 @@ class Lowering(Calls):
 
     def expr(self, expr: Expr, *, whole: bool = False) -> Expr:
         """`whole` marks an index or a loop bound, in which OpenBUGS's division drops the fraction."""
+        self.depth += 1
+        try:
+            limits.LOOKING_AHEAD.check(self.depth, "this expression", expr.span)
+            return self._lowered(expr, whole)
+        finally:
+            self.depth -= 1
+
+    def _lowered(self, expr: Expr, whole: bool) -> Expr:
         if isinstance(expr, Ref):
             return self.scope[expr.name] if expr.name in self.scope and not expr.indices else self.ref(expr)
         if not isinstance(expr, Call):

@@ -46,8 +46,12 @@ def tidy_text(text: str) -> str:
 def without_comments(text: str) -> str:
     """Spaces take the place of comments and of unusual white space, so that positions stay as they are."""
     if "#" in text or "/*" in text:
-        text = _COMMENT.sub(lambda match: re.sub(".", " ", match[0]) if match[1] else match[0], text)
+        text = _COMMENT.sub(lambda match: _blanked(match[0]) if match[1] else match[0], text)
     return re.sub(r"[^\S \n]", " ", text.replace("\t", " "))
+
+
+def _blanked(text: str) -> str:
+    return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
 def closing(code: str, start: int, brackets: str) -> int | None:

@@ -16,9 +16,10 @@ import openpyxl
 import pytest
 from hostile.fuzz import MEMORY
 from hostile.seeds import r_file
-from models import model_text
+from models import analysed, model_text
 
 from bugs2x import limits
+from bugs2x.analysis.facts import facts_of
 
 PATIENCE = 20
 """Seconds of CPU, after which the process counts as hanging."""
@@ -65,6 +66,7 @@ MODELS = {
     "brackets": (f"x <- {'(' * 100_000}1{')' * 100_000}", limits.SYMBOLS),
     "calls": (f"x <- {'exp(' * 10_000}1{')' * 10_000}", limits.NESTING),
     "product": (f"x <- {'2 * ' * 20_000}1", limits.NESTING),
+    "definitions in reverse": ("".join(f"a{n} <- a{n + 1}\n" for n in range(900)) + "a900 <- 1", limits.LOOKING_AHEAD),
     "sum": (f"x <- {'1 + ' * 200_000}1", limits.SYMBOLS),
     "comment": (f"x <- 1 # {'x' * 5_000_000}", limits.MODEL_TEXT),
 }
@@ -139,6 +141,12 @@ def test_a_valid_model_that_costs_stan_too_much(model, words, tmp_path):
     done = translated(tmp_path, model, "y <- 1")
     assert words in done.stderr
     assert done.returncode == 3
+
+
+def test_a_long_chain_of_constants_has_its_value():
+    steps = "".join(f"a{n + 1} <- a{n} + 1\n" for n in range(400))
+    model = analysed(f"a0 <- 1\n{steps}for (i in 1:a400) {{ y[i] ~ dnorm(0, a400) }}")
+    assert facts_of(model).shape("y") == (401,)
 
 
 def test_a_string_that_is_never_closed_is_read_in_one_pass(tmp_path):

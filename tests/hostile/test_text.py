@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from models import assert_mean, model_text
 from rich.console import Console
 
 import bugs2x
-from bugs2x.engines import toolchain
-from bugs2x.errors import BadInput
+from bugs2x.engines import stan_build, toolchain
+from bugs2x.errors import BadInput, Unsupported
 
 TEXTS = [
     "coding: 1 = male, 2 = female",
@@ -36,7 +37,7 @@ TEXTS = [
     "scipy.special pt.exp( array_of( normal_rng(",
     'long " ' + "#include \\ */ " * 20,
 ]
-IN_A_NAME = "my é $HOME $(x) 'a' \"b\" #c %d [b] <i> */ {{e}}".replace("/", "")
+IN_A_NAME = "my é $HOME $(x) 'a' \"b\" #c %d [b] <i> * {{e}}"
 DATA = {"y": [1.0, 2.0, 3.0], "g": [1, 2, 2]}
 TARGETS = ("stan", "pymc", "jags", "openbugs")
 
@@ -176,16 +177,39 @@ def awkward(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("engine", ["jags", "stan", pytest.param("pymc", marks=pytest.mark.sweep)])
-def test_a_run_with_awkward_paths_for_everything(engine, awkward):
-    stem, engines = awkward / IN_A_NAME, {"CMDSTAN": str(toolchain.cmdstan())}
-    engines["PATH"] = f"{toolchain.jags().parent}{os.pathsep}{os.environ['PATH']}"
+def assert_runs(engine, folder, **environment):
+    stem = folder / IN_A_NAME
     words = ["run", f"{stem}.bug", "--data", f"{stem}.csv", "--engine", engine, "-o", f"{stem}.nc", "--seed", "1"]
-    words += ["--chains", "2", "--draws", "2000", "--coda", stem, "--csv", f"{stem}.table.csv"]
-    done = bugs2x_command(*words, cwd=awkward, BUGS2X_CACHE=str(awkward / "cache"), TMPDIR=str(awkward), **engines)
+    words += ["--chains", "2", "--draws", "2000", "--coda", stem, "--csv", f"{stem}.table.csv", "--style", "idiomatic"]
+    done = bugs2x_command(*words, cwd=folder, TMPDIR=str(folder), **environment)
     assert done.returncode == 0, done.stderr.decode()
+    assert "slower build" not in done.stderr.decode()
     for draws in (f"{stem}.nc", f"{stem}CODAindex.txt"):
         assert_mean(bugs2x.summary(draws).draws.values["a"], [1 / 2, 5 / 3])
+
+
+@pytest.mark.parametrize("engine", ["jags", "stan"])
+def test_a_run_with_awkward_paths(engine, awkward):
+    assert_runs(engine, awkward)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("engine", ["stan", "pymc"])
+def test_a_run_with_an_awkward_cache_too(engine, awkward):
+    assert_runs(engine, awkward, BUGS2X_CACHE=str(awkward / "cache"), CMDSTAN=str(toolchain.cmdstan()))
+
+
+@pytest.mark.sweep
+def test_make_builds_a_program_that_lies_in_an_awkward_folder(awkward):
+    (program := awkward / stan_build.PROGRAM).write_text("generated quantities { real x = 1; }")
+    stan_build.build_with_make(program)
+    assert subprocess.run([awkward / stan_build.EXECUTABLE, "info"], capture_output=True).returncode == 0
+
+
+def test_make_is_never_given_an_awkward_path(awkward, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(awkward))
+    with pytest.raises(Unsupported, match="set TMPDIR"):
+        stan_build.build_with_make(awkward / stan_build.PROGRAM)
 
 
 def test_a_locale_that_has_only_ascii(awkward):
