@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: install demo test guide
+.PHONY: install demo test guide docs
 
 install:
 	@$(PYTHON) bootstrap.py --dev
@@ -16,3 +16,6 @@ guide: install
 
 test: install
 	.venv/bin/pytest -n 2
+
+docs: install
+	.venv/bin/mkdocs build

@@ -14,12 +14,12 @@ from warnings import catch_warnings, filterwarnings
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, LocalCluster, wait
+from distributed.utils import silence_logging_cmgr
 
 from bugs2x.batching import worker
 from bugs2x.batching.fit import Outcome, Task
 from bugs2x.engines.console import note
-from bugs2x.errors import BadInput, Unsupported
-from bugs2x.results.text import printable
+from bugs2x.errors import BadInput, Unsupported, printable
 
 TASKS_FOR_EACH_THREAD, SPARE_TASKS = 2, 4
 """The spare ones show an adaptive cluster that there is work."""
@@ -44,6 +44,8 @@ def run_tasks(
 @contextmanager
 def _client(scheduler: Any, threads: int) -> Iterator[Client]:
     with ExitStack() as stack:
+        if not isinstance(scheduler, Client):
+            stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # what matters is raised as well
         if scheduler is None:
             scheduler = stack.enter_context(_local_cluster(threads))
         if not isinstance(scheduler, Client):

@@ -64,7 +64,7 @@ def _fitted(task: Task, file: Path) -> Outcome:
     if (own := version("bugs2x")) != task.version:
         raise Unsupported(f"a worker has bugs2x {own}, and not {task.version}", advice="install the same everywhere")
     arguments = pickle.loads(task.arguments)
-    result = api.run(**arguments)
+    result = api.run(**arguments, save_every=0)
     result.save(file)
     diagnostics = result.diagnostics
     figures = {"smallest ESS": diagnostics.min_ess, "largest R-hat": diagnostics.max_rhat}

@@ -12,9 +12,8 @@ import pandas as pd
 
 from bugs2x.batching.fit import Fit
 from bugs2x.batching.folder import Folder
-from bugs2x.errors import BadInput, did_you_mean, in_words
+from bugs2x.errors import BadInput, did_you_mean, in_words, printable
 from bugs2x.results import exports
-from bugs2x.results.text import printable
 
 if TYPE_CHECKING:
     from bugs2x.results.result import Result

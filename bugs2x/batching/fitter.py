@@ -21,18 +21,21 @@ from threading import Lock, Thread
 import psutil
 
 from bugs2x.batching.fit import Outcome, Task, perform
+from bugs2x.batching.hiding import dask_hidden
 from bugs2x.errors import Unsupported
 
 FINISHED = b"\0"
 """The line that follows the notes of a fit."""
 OUTCOME = "outcome.pickle"
+MOST_GROWTH = 2**29
+"""Bytes. Numba keeps all that it has compiled, so a process that has grown by this since its first fit is replaced."""
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
 class Fitter:
     def __init__(self, cores: int) -> None:
         self._scratch = Path(mkdtemp(prefix="bugs2x-fitter-"))
-        self._ending = Lock()
+        self._ending, self._first_size = Lock(), 0
         settings = {"BUGS2X_CORES": str(cores), "TMPDIR": str(self._scratch), "PYTHONIOENCODING": "utf-8"}
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"import {__name__} as fitter; fitter.serve({os.getpid()})"],
@@ -57,6 +60,7 @@ class Fitter:
         for line in map(bytes.rstrip, self._process.stdout):
             if line == FINISHED:
                 outcome: Outcome = pickle.loads((self._scratch / OUTCOME).read_bytes())
+                self._end_if_bloated()
                 break
             if line:
                 notes.append(line.decode(errors="replace"))
@@ -77,7 +81,15 @@ class Fitter:
                 self._process.wait()
                 shutil.rmtree(self._scratch, ignore_errors=True)
 
+    def _end_if_bloated(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            size = psutil.Process(self._process.pid).memory_info().rss
+            self._first_size = self._first_size or size
+            if size > self._first_size + MOST_GROWTH:
+                self.end()
 
+
+@dask_hidden()
 def serve(worker: int) -> None:
     """The life of the process. It does not outlast its worker, however that ends."""
     scratch, parent = Path(os.environ["TMPDIR"]), psutil.Process(worker)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import pickle
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from importlib.metadata import version
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from bugs2x.analysis.dialect import either_reading
@@ -19,7 +19,8 @@ from bugs2x.batching.fit import Fit, Task
 from bugs2x.engines import cache
 from bugs2x.errors import BadInput
 from bugs2x.inputs import PathLike, each_of, model_file
-from bugs2x.reading.formats.objects import read_objects
+from bugs2x.reading.data import from_python
+from bugs2x.reading.formats.variables import Block
 from bugs2x.reading.hosts import find_model
 from bugs2x.reading.needs import needs_of
 from bugs2x.reading.source import File, read_file
@@ -32,10 +33,10 @@ class Plan:
         file = model_file(model)
         self._needs = needs_of(either_reading(find_model(file, options.get("which")).source))
         self._options = {name: _plain(value) for name, value in options.items() if name not in ("data", "inits")}
-        self._files = {"model": [file], **{name: _read(each_of(options.get(name))) for name in ("data", "inits")}}
+        self._files = {name: self._read(each_of(options.get(name))) for name in ("data", "inits")} | {"model": [file]}
         self._twins: dict[str, int] = {}
         self._seen = Counter[str]()
-        contents = {name: self._digest(inputs) for name, inputs in self._files.items()}
+        contents = {name: _digest(inputs) for name, inputs in self._files.items()}
         chosen = {name: value for name, value in self._options.items() if value is not None}
         self._shared = cache.key(version("bugs2x"), contents, json.dumps(chosen, sort_keys=True))
 
@@ -44,40 +45,42 @@ class Plan:
         return cache.key(self._shared, seed)
 
     def task(self, data_set: DataSet, seed: int) -> Task:
-        inputs = _read(data_set.inputs)
-        identity = cache.key(data_set.own_name, self._digest(inputs))
+        inputs = self._read(data_set.inputs)
+        identity = cache.key(data_set.own_name, _digest(inputs))
         if not data_set.own_name and data_set.name not in self._twins:  # equal items of a list are replicates
             self._twins[data_set.name] = self._seen[identity]
             self._seen[identity] += 1
         key = cache.key(seed, identity, self._twins.get(data_set.name, 0))
         fit = Fit(data_set.name, self.settings(seed), key, seed=int(key, 16) % 2**31)
         files = {"model": self._files["model"][0], "data": self._files["data"] + inputs, "inits": self._files["inits"]}
-        try:
-            return Task(fit, cloudpickle.dumps(self._options | files | {"seed": fit.seed}))
-        except TypeError as error:
-            raise BadInput(f"these data cannot be sent to a worker: {error}") from None
+        return Task(fit, pickle.dumps(self._options | files | {"seed": fit.seed}))
 
-    def _digest(self, inputs: Iterable[Any]) -> str:
-        digest = sha256()
-        for given in inputs:
-            if isinstance(given, File):
-                digest.update(f"{given.suffix, given.part, len(given.content)}".encode() + given.content)
-                continue
-            if not hasattr(given, "items"):
-                raise BadInput(f"cannot read data from a {type(given).__name__}", advice="give a file or a dict")
-            for name, entry in sorted(read_objects(given, self._needs).entries.items()):
-                if isinstance(entry, BadInput):
-                    digest.update(f"{name, entry.message}".encode())
-                else:
-                    form = name, entry.values.shape, entry.levels, entry.is_factor, entry.in_columns
-                    values = np.where(np.isnan(entry.values), np.nan, entry.values).astype("<f8")
-                    digest.update(f"{form}".encode() + values.tobytes())
-            digest.update(b"\0")
-        return digest.hexdigest()
+    def _read(self, inputs: Iterable[Any]) -> list[File | Block]:
+        return [
+            read_file(given) if isinstance(given, str | os.PathLike) else from_python(given, self._needs)
+            for given in inputs
+        ]
 
 
-def _read(inputs: Iterable[Any]) -> list[Any]:
-    return [read_file(given) if isinstance(given, str | os.PathLike) else given for given in inputs]
+def _digest(inputs: Iterable[File | Block]) -> str:
+    digest = sha256()
+    for given in inputs:
+        for form, content in _parts(given):
+            digest.update(f"{form, len(content)}".encode() + content)
+    return digest.hexdigest()
+
+
+def _parts(given: File | Block) -> Iterator[tuple[object, bytes]]:
+    if isinstance(given, File):
+        yield (given.suffix, given.part), given.content
+        return
+    yield len(given.entries), b""
+    for name, entry in sorted(given.entries.items()):
+        if isinstance(entry, BadInput):
+            yield (name, entry.message), b""
+        else:
+            form = name, entry.values.shape, entry.levels, entry.is_factor, entry.in_columns
+            yield form, np.where(np.isnan(entry.values), np.nan, entry.values).astype("<f8").tobytes()
 
 
 def _plain(option: Any) -> Any:
