@@ -28,10 +28,11 @@ def reporting() -> Iterator[None]:
             yield
         except MemoryError:
             raise Unsupported("there is not enough memory for this model and its data") from None
+        except BrokenPipeError:  # a reader such as `head` has had enough
+            sys.exit(1)
         except OSError as error:
-            raise Unsupported(
-                ": ".join(filter(None, [str(error.filename or ""), error.strerror])) or str(error)
-            ) from error
+            place = f"{error.filename}: " if error.filename else ""
+            raise Unsupported(f"{place}{error.strerror or error}") from error
     except Bugs2xError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)

@@ -25,7 +25,7 @@ def run_openbugs_job(job: Job, source: Source) -> Attempt:
 
     def run(earlier: Draws | None, n_draws: int) -> Draws:
         """One seed gives one chain, so a run goes on by starting again and passing over the draws that it has."""
-        n_kept = next(iter(earlier.values.values())).shape[1] if earlier else 0
+        n_kept = earlier.shape[1] if earlier else 0
         sizes = {"warmup": job.warmup + n_kept * job.thin, "draws": n_draws, "thin": job.thin, "seed": job.seed}
         watch = Stopwatch()
         try:

@@ -240,8 +240,8 @@ def _find_cmdstan() -> Path | None:
 
 def _find_jags() -> Path | None:
     homes = [Path(folder)] if (folder := os.environ.get("JAGS_HOME")) else []
-    if WINDOWS:
-        homes += _newest_first(Path(os.environ["PROGRAMFILES"]).glob("JAGS/JAGS-*"))
+    for folder in (r"%PROGRAMFILES%", r"%LOCALAPPDATA%\Programs", r"%LOCALAPPDATA%") if WINDOWS else ():
+        homes += _newest_first(Path(os.path.expandvars(folder)).glob("JAGS/JAGS-4*"))
     places = [str(home / folder) for home in homes for folder in ("x64/bin", "bin")]
     search = os.pathsep.join([*places, *os.get_exec_path(), "/usr/local/bin", "/opt/R/arm64/bin"])
     program = shutil.which("jags-terminal" if WINDOWS else "jags", path=search)

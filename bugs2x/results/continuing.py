@@ -23,7 +23,7 @@ def continuing(earlier: Draws, origin: Origin, version: str | None, draws: int |
     return Job(
         model,
         {name: earlier.selection.get(name) for name in earlier.values},
-        chains=len(next(iter(earlier.values.values()))),
+        chains=earlier.shape[0],
         draws=draws,
         warmup=earlier.warmup,
         thin=earlier.thin,

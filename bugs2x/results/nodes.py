@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from bugs2x.errors import Unsupported
 from bugs2x.inputs import Loaded
 from bugs2x.passes import prepare
 from bugs2x.passes.constraints import constraints
+from bugs2x.results.programs import TITLES
+from bugs2x.results.text import table
 from bugs2x.targets.bugs.expressions import text_of
 
 TREATMENTS = {
@@ -25,7 +28,6 @@ TREATMENTS = {
     Role.CENSORED: "its range is a term of the likelihood; drawn back",
     Role.SUMMED: "summed out, and drawn back",
 }
-DIALECTS = {"jags": "JAGS", "openbugs": "OpenBUGS"}
 
 
 @dataclass(frozen=True)
@@ -48,21 +50,12 @@ class Report:
     remarks: list[str]
 
     def __str__(self) -> str:
-        several = {node.name for node in self.nodes if sum(other.name == node.name for other in self.nodes) > 1}
-        rows = [
-            [
-                n.name,
-                n.type,
-                n.shape,
-                f"{n.role} ({n.elements})" if n.name in several and n.elements is not None else n.role,
-                n.treatment,
-            ]
-            for n in self.nodes
-        ]
-        rows.insert(0, ["node", "type", "shape", "role", "treatment"])
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
-        return "\n".join([*lines, "", f"Read as {DIALECTS[self.dialect]}.", *self.remarks])
+        roles = Counter(node.name for node in self.nodes)
+        rows = [["node", "type", "shape", "role", "treatment"]]
+        for node in self.nodes:
+            count = f" ({node.elements})" if roles[node.name] > 1 and node.elements is not None else ""
+            rows.append([node.name, node.type, node.shape, node.role + count, node.treatment])
+        return "\n".join([table(rows, left=range(len(rows[0]))), "", f"Read as {TITLES[self.dialect]}.", *self.remarks])
 
     __repr__ = __str__
 
@@ -70,11 +63,11 @@ class Report:
 def report(loaded: Loaded) -> Report:
     model = loaded.model
     remarks, reworked = [], set[str]()
-    for target, title in (("stan", "Stan"), ("pymc", "PyMC")):
+    for target in ("stan", "pymc"):
         try:
             staged = prepare(model, target, "idiomatic", [])
         except Unsupported as refusal:
-            remarks.append(f"{title} cannot take this model: {refusal.message}.")
+            remarks.append(f"{TITLES[target]} cannot take this model: {refusal.message}.")
         else:
             reworked |= staged.stage_of.keys()
             remarks += [treatment for treatment in staged.model.treatments if treatment not in remarks]

@@ -253,7 +253,7 @@ class Result:
     @property
     def shape(self) -> tuple[int, ...]:
         """The number of chains, and of draws in each."""
-        return next((values.shape[:2] for values in self.draws.values.values()), (1, 1))
+        return self.draws.shape
 
     @property
     def _size(self) -> int:

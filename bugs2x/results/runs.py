@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +21,7 @@ from bugs2x.results.unfinished import ENDING, Plan, Saver, partial_file
 
 def load_earlier(named: Path) -> tuple[Path, Result]:
     """An unfinished run that was to be written to the file goes before the run that is in it."""
-    file = partial_file(named) if partial_file(named).is_file() else named
+    file = partial_file(named) if os.path.isfile(partial_file(named)) else named
     return file, Result.load(file)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -54,21 +55,20 @@ class Saver:
             output = Path(f"bugs2x-{name}.nc")
         self._output, self._file = output, partial_file(output)
         self._origin, self._plan, self._watch = origin, plan, Stopwatch()
-        self._is_own = continued is not None and self._file.is_file() and self._file.samefile(continued)
+        self._is_own = continued is not None and os.path.isfile(self._file) and self._file.samefile(continued)
         self._has_complained = False
 
     def watching(self, job: Job, seconds: float) -> Job:
         if not seconds:
             return job
-        if self._file.exists() and not self._is_own:
+        if os.path.exists(self._file) and not self._is_own:
             advice = f"`{self._command}` completes it; or delete that file to start afresh"
             raise BadInput(f"{self._file} holds a run that has not finished", advice=advice)
         return replace(job, save=self._save, save_every=seconds)
 
     def discard(self) -> None:
-        if self._is_own:
-            self._file.unlink(missing_ok=True)
-            self._is_own = False
+        if self._is_own and os.path.exists(self._file):
+            self._file.unlink()
 
     def __enter__(self) -> Saver:
         return self
@@ -76,7 +76,7 @@ class Saver:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         if error is None:
             self.discard()
-        elif self._is_own and self._file.exists():
+        elif self._is_own and os.path.exists(self._file):
             note(f"The draws up to the last save are in {self._file}. `{self._command}` completes the run.")
 
     @property
@@ -86,7 +86,7 @@ class Saver:
     def _save(self, draws: Draws) -> None:
         from bugs2x.results import netcdf
 
-        if len(next(iter(draws.values.values()), [[]])[0]) in (0, self._plan.total):  # nothing to keep, or to add
+        if not draws.values or draws.shape[1] == self._plan.total:  # nothing to keep, or to add
             return
         left = self._plan.seconds_left
         plan = replace(self._plan, seconds_left=left and max(left - self._watch.seconds, 1))

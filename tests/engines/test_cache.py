@@ -81,6 +81,16 @@ def test_past_the_limit_the_longest_unused_go_but_none_in_use(monkeypatch):
     assert (cache.root() / "engines").exists()
 
 
+def test_a_build_may_need_another_under_a_limit_of_nothing(monkeypatch):
+    user_of("a").communicate()
+    (cache.builds() / "kind" / "a" / "file").unlink()
+    monkeypatch.setenv("BUGS2X_CACHE_GB", "0")
+    made = cache.made_once(
+        "kind", "a", lambda draft: (draft / "file").symlink_to(cache.made_once("header", "b", write_whole) / "file")
+    )
+    assert (made / "file").read_text() == "whole"
+
+
 def test_a_limit_that_is_no_number(monkeypatch):
     monkeypatch.setenv("BUGS2X_CACHE_GB", "4 GB")
     with pytest.raises(bugs2x.BadInput, match="BUGS2X_CACHE_GB must be a number"):
