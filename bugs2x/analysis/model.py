@@ -363,6 +363,11 @@ class Editor:
         return self.finish([new for statement in self.model.statements for new in rule(statement)])
 
 
+def stem_of(name: str) -> str:
+    """The user's name for a variable, or for a later version of it."""
+    return name.removesuffix(".full")
+
+
 def numbered(name: str) -> Iterator[str]:
     return chain([name], (f"{name}{n}" for n in count(2)))
 

@@ -10,7 +10,7 @@ from functools import reduce
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Access, Graph, depends_on, sources
 from bugs2x.analysis.inlining import definition, membership, solve
-from bugs2x.analysis.model import Draw, Editor, Model, Require, Role, Statement, Term
+from bugs2x.analysis.model import Draw, Editor, Model, Require, Role, Statement, Term, stem_of
 from bugs2x.analysis.roles import simulation
 from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import ONE, ZERO, Counter, both, free_counters, reduce_over, substitute, walk
@@ -84,7 +84,7 @@ def bounds(model: Model) -> Model:
                 yield Term(
                     value=mass,
                     subject=draw.name,
-                    note=f"censored: only the range of {draw.name.removesuffix('.full')} is known",
+                    note=f"censored: only the range of {stem_of(draw.name)} is known",
                     comments=draw.comments,
                     **draw.place,
                 )

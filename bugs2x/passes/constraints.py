@@ -9,7 +9,7 @@ from functools import reduce
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Access, Graph, depends_on, sources
 from bugs2x.analysis.inlining import row_of
-from bugs2x.analysis.model import Define, Draw, Editor, Model, Require, Role, Statement, Term
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Require, Role, Statement, Term, stem_of
 from bugs2x.analysis.oracle import log_density
 from bugs2x.analysis.roles import assign_roles
 from bugs2x.language.algebra import ONE, ZERO, affine, both, minus, names_in, substitute
@@ -104,7 +104,7 @@ def _bounded(model: Model, draw: Draw, applies: Expr | None, law: Law, datum: Ex
         parts.append(replace(draw, guard=both(draw.guard, call("not", applies)), bounding="restricts"))
     filled = [part for part in parts if model.data is None or facts_of(model).domain(part).size]
     if len(filled) == 1 and filled[0].guard != draw.guard:
-        name = draw.name.removesuffix(".full")
+        name = stem_of(draw.name)
         message = f"every unobserved {name} must be bounded on the side that this program was made for"
         extra = [step for step in filled[0].nest() if isinstance(step, Expr) and step not in draw.nest()]
         yield Require(condition=reduce(lambda a, b: call("&&", a, b), extra), message=message, **draw.place)

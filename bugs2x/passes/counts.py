@@ -12,7 +12,7 @@ from bugs2x.language.algebra import ONE, Counter, Loop, Over, rename
 from bugs2x.language.formulas import formula
 from bugs2x.language.laws import Law
 from bugs2x.passes.collapse import evidence_for
-from bugs2x.passes.links import _is_simplex as is_simplex
+from bugs2x.passes.links import is_simplex
 from bugs2x.reading.syntax import Ref
 
 CATEGORY = Counter("_k")

@@ -24,7 +24,7 @@ def links(model: Model) -> Model:
         if not isinstance(statement, Draw) or not statement.law.args or statement.bounds:
             return [statement]
         name, (first, *rest) = statement.law.name.removesuffix(".raw"), statement.law.args
-        if f"{name}.simplex" in DISTRIBUTIONS and _is_simplex(model, first, statement):
+        if f"{name}.simplex" in DISTRIBUTIONS and is_simplex(model, first, statement):
             return [replace(statement, law=Law(f"{name}.simplex", statement.law.args))]
         mean = definition(model, first, statement.loops)
         if (
@@ -50,7 +50,7 @@ def _as_inverse_link(expr: Expr) -> Expr:
     return expr
 
 
-def _is_simplex(model: Model, weights: Expr, user: Draw) -> bool:
+def is_simplex(model: Model, weights: Expr, user: Draw) -> bool:
     """Whether the weights are one whole Dirichlet node."""
     if (
         not isinstance(weights, Over)

@@ -8,7 +8,7 @@ from functools import cache
 
 from bugs2x.analysis.graph import Graph, accesses, depends_on, sources
 from bugs2x.analysis.inlining import NotInlinable, inlined
-from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Role, Statement, Term, Variable
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Role, Statement, Term, Variable, stem_of
 from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import (
     ONE,
@@ -137,7 +137,7 @@ def _own_box(draw: Draw, editor: Editor) -> Iterator[Statement]:
         for loop in axes
     ]
     sizes = [loop.length if difference(loop.lower, ONE) == 1 else size for loop, size in zip(axes, sizes)]
-    wish = ".".join([draw.name.removesuffix(".full"), *(numbers if is_element else ["free"])])
+    wish = ".".join([stem_of(draw.name), *(numbers if is_element else ["free"])])
     name = editor.add(wish, sizes, integer=draw.law.distribution.discrete)
     own = Ref(name, tuple(position(Counter(loop.counter), loop.lower) for loop in axes))
     shift = {loop.counter: minus(Counter(loop.counter), minus(ONE, loop.lower)) for loop in draw.loops}
@@ -152,7 +152,7 @@ def _own_box(draw: Draw, editor: Editor) -> Iterator[Statement]:
 
 
 def _own_vector(draw: Draw, editor: Editor) -> Iterator[Statement]:
-    stem = draw.name.removesuffix(".full")
+    stem = stem_of(draw.name)
     count = Ref(editor.add(f"{stem}.count", integer=True))
     rows = call("ifelse", draw.guard, ONE, ZERO) if draw.guard else ONE
     yield Define(target=count, value=reduce_over("sum", draw.loops, rows), span=draw.span)

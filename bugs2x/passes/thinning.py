@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from bugs2x.analysis.graph import Graph, depends_on
-from bugs2x.analysis.model import Define, Draw, Editor, Model, Role, Statement, Term
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Role, Statement, Term, stem_of
 from bugs2x.analysis.ranges import Ranges
 from bugs2x.language.algebra import ONE
 from bugs2x.language.formulas import call, formula
@@ -38,7 +38,7 @@ def _thinned(model: Model, count: Draw) -> Model:
         if Ranges(model).holds(is_chance)
         else [Term(value=call("xlogy", ONE, is_chance), subject=seen.name, **seen.place)]
     )
-    editor, stem = Editor(model), count.name.removesuffix(".full")
+    editor, stem = Editor(model), stem_of(count.name)
     missed = Law("dpois", (formula("mean * (1 - chance)", mean=mean, chance=chance),))
     note = f"{stem} is what was seen, and a Poisson number that were missed"
     replaced: dict[Statement, Statement] = {

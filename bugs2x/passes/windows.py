@@ -9,7 +9,7 @@ import numpy as np
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Graph, depends_on
-from bugs2x.analysis.model import Define, Draw, Editor, Model, Require, Role, Statement, Term
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Require, Role, Statement, Term, stem_of
 from bugs2x.language.algebra import element_of, refs_in
 from bugs2x.language.formulas import call
 from bugs2x.language.laws import split_call
@@ -33,7 +33,7 @@ def windows(model: Model) -> Model:
         if draw.upper and not depends_on(model, continuous, draw.loops, draw.upper):
             yield draw
             return
-        stem = draw.name.removesuffix(".full")
+        stem = stem_of(draw.name)
         if draw.name not in editor.windows:
             tuned = (model.tuning or {}).get(f"{stem}.window")
             most = (
@@ -68,4 +68,4 @@ def _first_guess(model: Model, name: str, graph: Graph) -> float:
         if draw.law.distribution.logccdf:
             quantiles = facts.column(draw.law.apply("quantile", Number(FAR_TAIL)), facts.domain(draw))
             prior = max(prior, np.nanmax(quantiles, initial=0))
-    return float(np.ceil(max(4 * largest + 40, prior)))
+    return float(np.ceil(min(max(4 * float(largest) + 40, prior), 2**53)))

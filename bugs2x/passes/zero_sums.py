@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bugs2x.analysis.facts import facts_of
-from bugs2x.analysis.model import Define, Draw, Editor, Model, Require, Statement
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Require, Statement, stem_of
 from bugs2x.errors import Unsupported
 from bugs2x.language.algebra import ONE, ZERO, Counter, Loop, Over, free_counters, position, reduce_over
 from bugs2x.language.formulas import call
@@ -47,7 +47,7 @@ def zero_sums(model: Model) -> Model:
 
 
 def _without_islands(draw: Draw, free: Expr, editor: Editor) -> Iterator[Statement]:
-    (area,), stem = draw.block, draw.name.removesuffix(".full")
+    (area,), stem = draw.block, stem_of(draw.name)
     if free_counters(free, area.lower, area.upper) != {area.counter}:
         raise Unsupported(f"bugs2x cannot give {stem} several maps that have islands", draw.span)
     count = Ref(editor.add(f"{stem}.count", integer=True, note="the areas that have neighbours"))

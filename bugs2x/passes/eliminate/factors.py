@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from bugs2x.analysis.graph import Graph, depends_on
 from bugs2x.analysis.inlining import inlined
-from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Require, Role, Statement, Term
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Require, Role, Statement, Term, stem_of
 from bugs2x.language.algebra import names_in, rename
 from bugs2x.language.laws import split_call
 from bugs2x.passes.bounds import indicator
@@ -23,7 +23,7 @@ class TooWide(Exception):
 
 
 def stems(names: Iterable[str]) -> str:
-    return ", ".join(name.removesuffix(".full") for name in names)
+    return ", ".join(stem_of(name) for name in names)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bugs2x import limits
-from bugs2x.analysis.model import Array, Define, Editor, Model, Statement, Term
+from bugs2x.analysis.model import Array, Define, Editor, Model, Statement, Term, stem_of
 from bugs2x.language.algebra import ONE, Counter, Loop, Over, plus, rename
 from bugs2x.language.formulas import formula, whole_array
 from bugs2x.language.laws import Law
@@ -35,7 +35,7 @@ _ARRAYS = {
 
 
 def by_plan(group: Group, most_cells: int = limits.MOST_PLAN_CELLS, most_terms: int = limits.MOST_PLAN_TERMS) -> Model:
-    editor, stem = Editor(group.model), group.names[0].removesuffix(".full")
+    editor, stem = Editor(group.model), stem_of(group.names[0])
     try:
         variables = variables_of(group)
         arrays: dict[str, Array] = {}

@@ -17,7 +17,7 @@ from bugs2x import limits
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Graph, accesses, depends_on
 from bugs2x.analysis.inlining import NotInlinable
-from bugs2x.analysis.model import Define, Draw, Editor, Model, Statement, Term, numbered
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Statement, Term, numbered, stem_of
 from bugs2x.analysis.schedule import bound_over, widest
 from bugs2x.analysis.validate import check_indices
 from bugs2x.language.algebra import (
@@ -55,7 +55,7 @@ class Latent:
 
     @property
     def stem(self) -> str:
-        return self.name.removesuffix(".full")
+        return stem_of(self.name)
 
     @property
     def element(self) -> Ref:

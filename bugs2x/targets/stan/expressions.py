@@ -315,6 +315,10 @@ class Printer:
                     return Code(f"dot_product({pair[0]}, {pair[1]})", kind=kind)
             case Number(1) if name == "sum":
                 return self.integer(loop.turns)
+        if name in ("max", "min") and kind == "int" and not over.span and free_counters(loop.lower, loop.upper):
+            # One of the compiler's ragged ranges may be empty, and Stan has no infinite integer to give for that.
+            neutral = -(10**9) if name == "max" else 10**9
+            return Code(f"{name}(append_array({{{neutral}}}, {self.argument(over, integer=True)}))", kind=kind)
         values = self.attempt(lambda: self.code(over.body, loop))
         if values and values.kind == "ints" and name == "prod":
             values = as_vector(values)
