@@ -9,7 +9,7 @@ from dataclasses import replace
 from bugs2x.engines.chains import DIRECT, Setup
 from bugs2x.engines.console import note
 from bugs2x.engines.job import Job
-from bugs2x.engines.running import GOAL_ESS, Attempt, Deadline, run_program
+from bugs2x.engines.running import GOAL_ESS, Attempt, Deadline, persevered, run_program
 from bugs2x.errors import Source, Unsupported
 
 TITLES = {"stan": "Stan", "pymc": "PyMC", "jags": "JAGS", DIRECT: "NumPy"}
@@ -56,9 +56,8 @@ def _second_opinion(attempt: Attempt, job: Job, source: Source, deadline: Deadli
             if not other.diagnostics.doubts and other.diagnostics.min_ess > min(GOAL_ESS, attempt.diagnostics.min_ess):
                 return other
         note(f"JAGS did no better; going on with {TITLES[draws.engine]}.")
-    if attempt.has_converged or draws.divergent is None or deadline.left < SECONDS_FOR_EACH_TRY / 2:
-        return attempt
-    return run_program(replace(job, earlier=draws), draws.engine, deadline=deadline)
+    is_done = (attempt.has_converged and not attempt.diverges) or deadline.left < draws.seconds / 5
+    return attempt if is_done or draws.divergent is None else persevered(job, attempt, deadline)
 
 
 def _candidates(job: Job, refusals: list[Unsupported]) -> Iterator[tuple[str, str, Setup | None]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bugs2x.analysis.model import stem_of
 from bugs2x.engines import tuning
 from bugs2x.engines.chains import Chains, Setup
 from bugs2x.engines.initial import Point
@@ -43,7 +44,7 @@ def shortfall(chains: Chains, sampled: Sampled) -> Shortfall | None:
         mass = edges[:-POINTS_CHECKED].sum() / total + edges[-POINTS_CHECKED:].mean()
     if mass < NEGLIGIBLE:
         return None
-    names = ", ".join(name.removesuffix(".full") for name in model.windows)
+    names = ", ".join(stem_of(name) for name in model.windows)
     doubt = f"The sum over {names} is cut off where {mass:.1g} of the mass lies, and cannot be made wider."
     return Shortfall(tuning.fitted_windows(model, values, wider=True), doubt)
 

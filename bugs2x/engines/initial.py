@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from bugs2x.analysis.evaluate import Frame, put
-from bugs2x.analysis.model import Array, Draw, Term
+from bugs2x.analysis.model import Array, Draw, Term, stem_of
 from bugs2x.analysis.oracle import Oracle
 from bugs2x.errors import BadInput
 from bugs2x.passes.staging import Stage, Staged
@@ -171,7 +171,7 @@ class Starts:
         culprit = next(s for s in self.staged.model.statements if not np.isfinite(state.log_density_of(s)))
         name = culprit.subject if isinstance(culprit, Term) else culprit.name if isinstance(culprit, Draw) else ""
         return BadInput(
-            f"no values were found at which {name.removesuffix('.full')} has a positive, finite density",
+            f"no values were found at which {stem_of(name)} has a positive, finite density",
             culprit.span,
             "check that the data are possible under the model, or give initial values with --inits",
         )

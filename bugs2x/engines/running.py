@@ -117,6 +117,11 @@ def run_program(job: Job, engine: str, setup: Setup | None = None, deadline: Dea
     return attempt
 
 
+def persevered(job: Job, attempt: Attempt, deadline: Deadline) -> Attempt:
+    """Takes up the repair and the lengthening of an attempt that had less time."""
+    return _Run(job, attempt.draws.engine, deadline).taken_up(attempt)
+
+
 class _Run:
     def __init__(self, job: Job, engine: str, deadline: Deadline) -> None:
         self.job, self.engine, self.deadline = job, engine, deadline
@@ -139,6 +144,11 @@ class _Run:
         chains = Chains.resumed(self.job, self.engine, earlier.state, self.building)
         chains, draws = self._stretch(chains, self.job.draws or FIRST_DRAWS, 0, earlier)
         return self._converged(chains, Attempt.of(joined(earlier, draws)))
+
+    def taken_up(self, attempt: Attempt) -> Attempt:
+        self.pace = attempt.draws.seconds / attempt.draws.shape[1]
+        chains = Chains.resumed(self.job, self.engine, attempt.draws.state, self.building)
+        return self._converged(*self._repaired(chains, attempt, FIRST_DRAWS))
 
     def _stretch(self, chains: Chains, n_draws: int, warmup: int, earlier: Draws | None = None) -> tuple[Chains, Draws]:
         """New draws. It runs again with a wider window or a finer rule for as long as they call for one."""
@@ -194,8 +204,9 @@ class _Run:
 
     def _repaired(self, chains: Chains, best: Attempt, n_draws: int) -> tuple[Chains, Attempt]:
         """Warms up again while there are divergences or hardly any effective draws, and keeps the best attempt."""
-        job, cost = self.job, best.draws.seconds
-        careful, may_relearn = list(CAREFUL_ACCEPTANCE), job.style == "fast" and job.draws is None
+        job, cost = self.job, best.draws.seconds * n_draws / best.draws.shape[1]
+        careful = [acceptance for acceptance in CAREFUL_ACCEPTANCE if acceptance > chains.acceptance]
+        may_relearn = job.style == "fast" and job.draws is None and best.draws.warmup == job.warmup
         while best.draws.divergent is not None and job.warmup and 3 * cost < self.deadline.left:
             if best.diverges and careful:
                 note(f"{best.diagnostics.divergent_share:.1%} of the transitions diverged; trying a smaller step.")

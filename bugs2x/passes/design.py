@@ -11,7 +11,7 @@ from functools import partial, reduce
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Graph
-from bugs2x.analysis.model import Define, Editor, Model, Statement, Term
+from bugs2x.analysis.model import Define, Editor, Model, Statement, Term, stem_of
 from bugs2x.analysis.ranges import Ranges
 from bugs2x.language.algebra import ONE, Counter, Loop, free_counters, map_children, reduce_over
 from bugs2x.language.formulas import call, formula
@@ -42,7 +42,7 @@ def design(model: Model) -> Model:
             yield statement
             return
         (loop,), new = statement.loops, list[Statement]()
-        stem = (statement.name if isinstance(statement, Define) else statement.subject).removesuffix(".full")
+        stem = stem_of(statement.name if isinstance(statement, Define) else statement.subject)
 
         def visit(expr: Expr) -> Expr:
             if not isinstance(expr, Call) or expr.name == "ifelse":  # a branch may be valid only where it is taken

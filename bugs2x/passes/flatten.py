@@ -8,7 +8,7 @@ import numpy as np
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Graph
-from bugs2x.analysis.model import Define, Draw, Editor, Model, Role, Statement, Term
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Role, Statement, Term, stem_of
 from bugs2x.language.algebra import Over, free_counters, refs_in, rename, walk
 from bugs2x.language.laws import Law
 from bugs2x.passes.listing import ROW, Lister
@@ -48,7 +48,7 @@ def _flat_parameters(model: Model) -> Model:
             or (not _is_scattered(model, draw) or free_counters(*draw.bounds) or draw in graph.above([draw]))
         ):
             return [draw]
-        rows, stem = facts.domain(draw), draw.name.removesuffix(".full")
+        rows, stem = facts.domain(draw), stem_of(draw.name)
         listing = Lister(editor, model, facts, stem).listed(draw.law.apply("rng"), draw.loops, rows)
         if not isinstance(listing.value, Call) or not _is_vector(listing.value):
             return [draw]
@@ -72,7 +72,7 @@ def _flat_terms(model: Model) -> Model:
     def rule(term: Statement) -> list[Statement]:
         if not isinstance(term, Term) or not _is_scattered(model, term):
             return [term]
-        lister = Lister(editor, model, facts, term.subject.removesuffix(".full"))
+        lister = Lister(editor, model, facts, stem_of(term.subject))
         listing = lister.listed(term.value, term.loops, facts.domain(term))
         return [
             replace(term, value=listing.value, loops=(listing.loop,), guard=None) if _is_vector(listing.value) else term

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bugs2x.analysis.graph import Graph, components, depends_on
-from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Require, Statement, Term
+from bugs2x.analysis.model import Define, Draw, Editor, Model, Relation, Require, Statement, Term, stem_of
 from bugs2x.analysis.types import is_integer
 from bugs2x.language.algebra import (
     ONE,
@@ -49,7 +49,7 @@ def hoist(model: Model) -> Model:
             at = tuple(position(Counter(loop.counter), loop.lower) for loop in own)
             if key not in kept:
                 sizes = [loop.length if loop.lower == ONE else loop.turns for loop in own]
-                wish = f"{subject.removesuffix('.full')}.{word}"
+                wish = f"{stem_of(subject)}.{word}"
                 kept[key] = editor.add(wish, sizes, integer=is_integer(expr, editor.variables))
                 new.append(Define(target=Ref(kept[key], at), value=expr, loops=own, span=statement.span))
             return Ref(kept[key], at)

@@ -11,7 +11,7 @@ from bugs2x.analysis.evaluate import Evaluator, Frame
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.fingerprints import Fingerprints, bits, distinct
 from bugs2x.analysis.graph import Graph, depends_on
-from bugs2x.analysis.model import Array, Define, Draw, Editor, Model, Role, Statement, Term
+from bugs2x.analysis.model import Array, Define, Draw, Editor, Model, Role, Statement, Term, stem_of
 from bugs2x.analysis.ranges import Ranges
 from bugs2x.errors import Span
 from bugs2x.language.algebra import ONE, ZERO, Counter, Loop, Over, plus
@@ -122,7 +122,7 @@ class LinearModel:
     def __init__(self, model: Model, subject: Draw, effects: Collection[Draw] = ()) -> None:
         self.model, self.subject, self.editor, self.facts = model, subject, Editor(model), facts_of(model)
         self.graph, self.ranges, self.prints = Graph.of(model), Ranges(model), [Fingerprints(model, n) for n in (1, 2)]
-        self.lister = Lister(self.editor, model, self.prints[0], subject.name.removesuffix(".full"))
+        self.lister = Lister(self.editor, model, self.prints[0], stem_of(subject.name))
         self.unknowns, self.scales = (Values(self.lister, self.prints, word) for word in ("coefficients", "scales"))
         self.statements: list[Statement] = []
         self._effects = {draw.name for draw in effects}

@@ -11,7 +11,7 @@ from bugs2x.analysis.evaluate import Evaluator, Frame
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.graph import Graph
 from bugs2x.analysis.inlining import NotInlinable, inlined
-from bugs2x.analysis.model import Array, Define, Editor, Model, Relation
+from bugs2x.analysis.model import Array, Define, Editor, Model, Relation, stem_of
 from bugs2x.analysis.types import is_integer
 from bugs2x.language.algebra import (
     ONE,
@@ -136,7 +136,7 @@ class Listing:
             values = np.clip(np.floor(values + 1e-6), 1, limit) if limit else values
         shape = [None] * len(loops) if values is None else values.shape[1:]
         widths = [self._width(loop, width) for loop, width in zip(loops, shape)]
-        named = [ref.name.rstrip("@").removesuffix(".full") for ref in refs_in(expr)] or sorted(free_counters(expr))
+        named = [stem_of(ref.name.rstrip("@")) for ref in refs_in(expr)] or sorted(free_counters(expr))
         word = named[0].removeprefix("_") if named[0] != self.lister.stem else "value"
         name = self._add(word, [self.count, *widths], values, integer=integer)
         return Ref(name, (ROW, *(self._place(loop, inner) for loop in loops)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.fingerprints import Fingerprints, bits, distinct
-from bugs2x.analysis.model import Editor, Model, Statement, Term
+from bugs2x.analysis.model import Editor, Model, Statement, Term, stem_of
 from bugs2x.analysis.ranges import Ranges
 from bugs2x.language.formulas import call
 from bugs2x.language.laws import split_call
@@ -29,7 +29,7 @@ def merge(model: Model) -> Model:
     def rule(term: Statement) -> Iterator[Statement]:
         if not isinstance(term, Term) or facts.domain(term).size < FEWEST_ROWS:
             return iter([term])
-        lister = Lister(editor, model, prints[0], term.subject.removesuffix(".full"))
+        lister = Lister(editor, model, prints[0], stem_of(term.subject))
         return iter(_normal(term, lister, prints) or _weighted(term, lister, prints) or [term])
 
     return editor.rewrite(rule)

@@ -37,7 +37,7 @@ def mixed(model: Model) -> Model:
         return model
     for first in sorted(_effects(model), key=partial(_size, model), reverse=True):
         for effects, n_groups in _groupings(model, first):
-            with suppress(Unsuitable):
+            with suppress(Unsuitable, FloatingPointError), np.errstate(over="raise"):
                 model = _Mixed(model, effects, n_groups).integrated()
                 break
     return model

@@ -15,7 +15,7 @@ from bugs2x.passes.merge import FEWEST_ROWS, MOST_KEPT
 def regression(model: Model) -> Model:
     for draw in model.of_kind(Draw) if model.data is not None else []:
         if is_normal_datum(draw) and facts_of(model).domain(draw).size >= FEWEST_ROWS:
-            with suppress(Unsuitable):
+            with suppress(Unsuitable, FloatingPointError), np.errstate(over="raise"):
                 model = _reduced(model, draw)
     return model
 

@@ -9,7 +9,7 @@ from models import EXAMPLES, analysed, model_text
 import bugs2x
 from bugs2x.engines.initial import Starts
 from bugs2x.engines.job import Job
-from bugs2x.engines.running import run_program
+from bugs2x.engines.running import Deadline, persevered, run_program
 from bugs2x.passes import prepare
 
 SEEDS = {"model": EXAMPLES / "seeds" / "seeds.bug", "data": EXAMPLES / "seeds" / "seeds.data.txt", "seed": 1}
@@ -53,6 +53,14 @@ def test_modes_that_summing_out_makes_get_their_true_shares():
     text = model_text("k ~ dcat(c(1, 3))\nm ~ dt(0, 1.0E-6, 3)\ny ~ dnorm(m + 8 * (2 * k - 3), 25)")
     result = bugs2x.run(text, data={"y": 0}, inits=[{"m": 8}, {"m": -8}], engine="stan", monitor="k", seed=1)
     assert (result["k"] == 2).mean() == pytest.approx(0.75, abs=0.02)
+
+
+def test_divergences_are_repaired_when_there_is_time_again():
+    text = "t ~ dgamma(0.001, 0.001)\nfor (i in 1:3) { y[i] ~ dt(0, 1 / (1 + 1 / t), 9) }"
+    job = Job(analysed(text, {"y": [0.3, -0.8, 0.1]}), {"t": None}, seed=1)
+    hurried = run_program(job, "stan", deadline=Deadline(job, 1e-6))
+    assert hurried.diverges
+    assert not persevered(job, hurried, Deadline(job)).diverges
 
 
 def test_a_start_is_found_where_each_element_has_to_move_by_itself():
