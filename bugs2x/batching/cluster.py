@@ -80,7 +80,7 @@ class _Queue:
         self._client, self._cores, self._keep = client, cores, keep
         self._batch = f"bugs2x-{uuid4().hex}"
         self._running: dict[Future, Task] = {}
-        self._heard: set[str] = set()
+        self._heard, self._retried = set[str](), set[str]()
         self._is_starting = self._has_workers = True
 
     def __enter__(self) -> _Queue:
@@ -104,11 +104,14 @@ class _Queue:
                 return suspects
             for future in self._finished():
                 task = self._running.pop(future)
-                if outcome := self._outcome(future, task):
+                if (outcome := self._outcome(future, task)) is None:
+                    suspects.append(task)
+                elif outcome.has_died and task.fit.name not in self._retried:
+                    self._retried.add(task.fit.name)  # a queueing system kills all the processes of a job that ends
+                    self._submit(task)
+                else:
                     self._is_starting &= bool(outcome.fit.error)
                     self._keep(outcome)
-                else:
-                    suspects.append(task)
                 future.release()
 
     def _room(self) -> int:

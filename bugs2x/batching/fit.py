@@ -31,6 +31,10 @@ class Fit:
     exit_status: int = 0
     """As `bugs2x run` would end."""
 
+    def is_same_as(self, other: Fit | None) -> bool:
+        """Whether the same model, data, options and seed make both."""
+        return other is not None and (self.settings, self.key) == (other.settings, other.key)
+
     def failed(self, error: Bugs2xError) -> Fit:
         return replace(self, error=str(error), exit_status=error.exit_status)
 
@@ -49,6 +53,8 @@ class Outcome:
     table: Columns = field(default_factory=dict, repr=False)
     draws: bytes = field(default=b"", repr=False)
     """A netCDF file."""
+    has_died: bool = False
+    """Its process was killed, or crashed."""
 
 
 def perform(task: Task, scratch: Path) -> Outcome:

@@ -83,7 +83,7 @@ class Fits(Mapping[str, "Result"]):
     def summary(self) -> pd.DataFrame:
         """A row for each node of each fit, as in `summary.csv`."""
         shelf = self._folder.current
-        if any(shelf.fit(name) != fit for name, fit in self._done.items()):
+        if not all(fit.is_same_as(shelf.fit(name)) for name, fit in self._done.items()):
             raise BadInput(f"a later batch has changed {self._folder.path}")
         frames = [pd.DataFrame({"data": name, **shelf.table(name)}) for name in self]
         frame = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=["data", "node"])

@@ -11,6 +11,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -27,6 +28,7 @@ from bugs2x.errors import Unsupported
 FINISHED = b"\0"
 """The line that follows the notes of a fit."""
 OUTCOME = "outcome.pickle"
+SECONDS_BETWEEN_LOOKS = 0.5
 MOST_GROWTH = 2**29
 """Bytes. Numba keeps all that it has compiled, so a process that has grown by this since its first fit is replaced."""
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
@@ -71,7 +73,7 @@ class Fitter:
                 f"the fit's process died, with the status {self._process.returncode}",
                 advice="if it ran out of memory, monitor fewer nodes, or run fewer fits at once",
             )
-            outcome = Outcome(task.fit.failed(died))
+            outcome = Outcome(task.fit.failed(died), has_died=True)
         return replace(outcome, fit=replace(outcome.fit, notes=notes))
 
     def end(self) -> None:
@@ -99,7 +101,9 @@ def serve(worker: int) -> None:
         _kill_with_children(os.getpid())
 
     def watch() -> None:
-        parent.wait()
+        with suppress(psutil.NoSuchProcess):
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(SECONDS_BETWEEN_LOOKS)
         leave()
 
     Thread(target=watch, daemon=True).start()

@@ -113,10 +113,9 @@ class Folder:
                 self.set_aside(fit.name)
 
     def done(self, wanted: Fit) -> Fit | None:
-        """The stored fit with the same settings and key."""
         for shelf in (self.current, self._outdated):
             fit = shelf.fit(wanted.name)
-            if fit and (fit.settings, fit.key) == (wanted.settings, wanted.key):
+            if fit and wanted.is_same_as(fit):
                 if shelf is self._outdated:
                     shelf.move(fit.name, self.current)
                     shelf.remove(fit.name)

@@ -72,7 +72,7 @@ def _digest(inputs: Iterable[File | Block]) -> str:
 
 def _parts(given: File | Block) -> Iterator[tuple[object, bytes]]:
     if isinstance(given, File):
-        yield (given.suffix, given.part), given.content
+        yield (given.stem, given.suffix, given.part), given.content  # an .rds value is called after its file
         return
     yield len(given.entries), b""
     for name, entry in sorted(given.entries.items()):

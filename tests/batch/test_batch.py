@@ -116,6 +116,12 @@ def test_a_fit_that_never_converges_ends_by_its_draws_and_in_doubt(tmp_path):
     assert 2500 < fits[1].shape[1] <= 6000
 
 
+def test_a_criterion_that_is_undefined_is_missing_from_the_table(tmp_path):
+    model = "model { z ~ dbern(0.5)\n y ~ dnorm(z, 1) }"
+    bugs2x.batch(model, [{"y": 1}], output=tmp_path, criteria=True, **SHORT)
+    assert pd.read_csv(tmp_path / "fits.csv")[["DIC", "WAIC"]].isna().values.tolist() == [[True, False]]
+
+
 def test_mistakes_that_all_fits_share_are_said_once(study):
     names = study(3)
     with pytest.raises(bugs2x.BadInput, match="model:1:"):

@@ -115,7 +115,7 @@ def test_two_workers_of_which_one_is_killed_give_the_table_of_a_serial_run(study
     subprocess.run([*command, *reversed(names), "-o", "serial", "--workers", "1"])
     tables = [sorted(Path(folder, "summary.csv").read_text().splitlines()) for folder in ("fits", "serial")]
     assert tables[0] == tables[1] and len(tables[0]) == 1 + 2 * count
-    last, table = pd.read_csv("fits/fits.csv").iloc[-1], pd.read_csv("fits/summary.csv", float_precision="round_trip")
+    last, table = pd.read_csv("fits/fits.csv").iloc[-1], pd.read_csv("fits/summary.csv")
     alone = bugs2x.run("model.bug", data=last.data, seed=int(last.seed), max_time=math.inf, **STAN)
     assert table["mean"][-2:].tolist() == alone.summary()["mean"].tolist()
 
@@ -125,7 +125,7 @@ def test_a_fit_that_kills_its_process_or_its_workers_fails_alone(study, cluster,
     """The test stands in for the system, which kills a process that takes too much memory."""
     first, second = study(2)
     data_sets = {"large": {"N": 20_000, "y": np.arange(20_000) % 7}, "first": first, "second": second}
-    worker = cluster.worker(threads=2)
+    worker, kills = cluster.worker(threads=2), 0
     with Client(cluster.address, set_as_default=False) as client, ThreadPoolExecutor() as pool:
         running = pool.submit(bugs2x.batch, "model.bug", data_sets, output="fits", scheduler=client, engine="jags")
         while not running.done():
@@ -133,12 +133,13 @@ def test_a_fit_that_kills_its_process_or_its_workers_fails_alone(study, cluster,
                 with suppress(psutil.Error, OSError):
                     if is_jags(process) and Path(process.cwd(), "../data.R").stat().st_size > 20_000:
                         (worker if victim == "worker" else process.parent()).kill()
-                        until(partial(has_ended, process))
+                        kills += until(partial(has_ended, process))
             worker = worker if worker.poll() is None else cluster.worker(threads=2)
             time.sleep(0.1)
         fits = running.result()
         assert client.status == "running"
     assert (list(fits), fits.exit_status) == (["first", "second"], 3) and words in fits.errors["large"]
+    assert kills == 2
 
 
 @pytest.mark.parametrize("sent", ["SIGINT", "SIGKILL"])
