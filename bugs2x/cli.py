@@ -12,6 +12,7 @@ import typer
 from typer import Argument, Option
 
 from bugs2x import api, batching
+from bugs2x.batching.hiding import dask_hidden
 from bugs2x.ending import reporting, stopping_on_signals
 from bugs2x.errors import UNTRUSTWORTHY, SeveralModels
 
@@ -59,6 +60,12 @@ Csv = Annotated[Path | None, Option(metavar="FILE", help="Write the table as CSV
 DrawsCsv = Annotated[Path | None, Option(metavar="FILE", help="Write the joint draws as CSV.")]
 
 ROOM_FOR_HISTOGRAMS = 100
+
+
+@app.callback()
+def _before(context: typer.Context) -> None:
+    if context.invoked_subcommand != "batch":
+        context.with_resource(dask_hidden())
 
 
 @app.command()
