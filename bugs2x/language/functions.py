@@ -200,6 +200,14 @@ _INTERNAL = (
     _internal("log1pexp", "x", "", "log1p_exp({0})", "np.logaddexp(0, {0})", "pt.softplus({0})"),
     _internal("logilogit", "x", "-log1pexp(-x)", "log_inv_logit({0})"),
     _internal("logdiffexp", "a b", "a + log1mexp(b - a)", "log_diff_exp({0}, {1})"),
+    # The same, where the difference may be nothing.
+    _internal(
+        "logdiffexp.safe",
+        "a b",
+        "ifelse(b < a, a + log1mexp(ifelse(b < a, b - a, -1)), -inf)",
+        "log_diff_exp_safe({0}, {1})",
+        scalar=True,
+    ),
     _internal(
         "logphi",
         "x",

@@ -8,6 +8,11 @@ real log_sum_exp_safe(vector terms) {
   return max(terms) == negative_infinity() ? negative_infinity() : log_sum_exp(terms);
 }
 
+// log_diff_exp, with a gradient even where the difference is nothing.
+real log_diff_exp_safe(real a, real b) {
+  return b < a ? log_diff_exp(a, b) : negative_infinity();
+}
+
 // poisson_rng, which also takes a mean of 0.
 int poisson_or_zero_rng(real mean) {
   return mean == 0 ? 0 : poisson_rng(mean);

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from generated import comparisons
 from generated.survey import stanc_accepts
-from models import NA, log_density, model_text
+from models import NA, doubts_about, log_density, model_text
 
 import bugs2x
 
@@ -52,6 +52,11 @@ CASES = {
         {"m": 0.2, "a": 1.5},
     ),
     "rejection with NA": ("x ~ dunif(-2, 3)\n y ~ dbern(step(x))", {"x": NA, "y": 0}, {}),
+    "a state that leaves an interval no mass": (
+        "p ~ dunif(0, 1)\n n ~ dbin(0.5, 2)\n k ~ dbin(p, n)\n y ~ dinterval(k, c(0.5, 2))",
+        {"y": 1},
+        {"p": 0.3},
+    ),
     "the largest datum bounds a parameter": (
         "b ~ dgamma(2, 9)\n for (i in 1:2) { y[i] ~ dunif(0, b) }",
         {"y": [0.1, 3]},
@@ -90,6 +95,12 @@ def test_the_program_is_the_model(name):
         comparisons.a_program_has_the_density(subject, staged, "numpy")
         comparisons.the_truth_is_in_the_support(subject, staged)
     stanc_accepts(staged)
+
+
+def test_stan_takes_an_empty_run_and_an_interval_with_no_mass():
+    statements, data, _ = CASES["a state that leaves an interval no mass"]
+    statements += "\n" + RUNS.replace("BODY", "m[i] ~ dbin(p, size[i])\n NULL[i] ~ dnorm(m[i], 1)")
+    assert doubts_about("stan", statements, data | {"start": [1, 1, 3], "size": [2, 3], "NULL": [0.5, 2]}) == []
 
 
 @pytest.mark.parametrize(

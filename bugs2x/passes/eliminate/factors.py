@@ -47,6 +47,8 @@ class Group:
             return relation in self.cone and isinstance(relation, Define) and relation.name not in variables
 
         value = inlined(self.model, value, statement.loops, is_between)
+        if isinstance(value, Call) and value.name == "logdiffexp":  # some state may leave an interval no mass
+            return Call("logdiffexp.safe", value.args)
         parts = split_call(value) if isinstance(value, Call) else None
         if not parts or parts[1] != "logpdf":
             return value
