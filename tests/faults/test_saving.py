@@ -54,7 +54,7 @@ def test_a_killed_run_is_completed_as_it_was_planned(desk, engine, draws, number
     Path("draws.nc").write_text("earlier")
     _, saved = stopped(desk, f"{RUN} --engine {engine} --draws {draws} --query mu>3 -o draws.nc", number)
     assert Path("draws.nc").read_text() == "earlier"
-    assert number == signal.SIGKILL or desk.files() == ["draws.nc", "draws.nc.partial"]
+    assert number == signal.SIGKILL or not any(name.startswith(".bugs2x-") for name in desk.files())
     assert 0 < saved.shape[1] < draws
     assert len(bugs2x.run(resume="draws.nc").answers) == 1
     whole = bugs2x.summary("draws.nc")["mu"]
