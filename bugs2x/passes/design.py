@@ -62,7 +62,7 @@ def design(model: Model) -> Model:
                 new.append(Define(target=Ref(matrix, (row, Number(k))), value=part.weight, **statement.place))
                 new.append(Define(target=Ref(vector, (Number(k),)), value=part.piece, span=statement.span))
             products = call("*", Ref(matrix, (row, COLUMN)), Ref(vector, (COLUMN,)))
-            product = Ref(editor.add(f"{stem}.predictor", [loop.upper]), (row,))
+            product: Expr = Ref(editor.add(f"{stem}.predictor", [loop.upper]), (row,))
             value = reduce_over("sum", [Loop(COLUMN.name, ONE, width)], products)
             new.append(Define(target=product, value=value, **statement.place))
             rest = (formula("w * x", w=part.weight, x=part.piece) for part in parts if part not in columns)

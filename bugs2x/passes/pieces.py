@@ -102,8 +102,8 @@ def parts_of(expr: Expr, lister: Lister, ranges: Ranges) -> Iterator[Part]:
             yield from scaled(a, "-w")
         case Call("*" | "times", (a, b)) if is_fixed(a) or is_fixed(b):
             yield from scaled(b, "w * by", a) if is_fixed(a) else scaled(a, "w * by", b)
-        case Call("*" | "times" as name, (a, b)) if (x := _only(a, lister, ranges)) and (y := _only(b, lister, ranges)):
-            yield Part(Call(name, (x.piece, y.piece)), formula("v * w", v=x.weight, w=y.weight))
+        case Call("*" | "times" as name, (a, b)) if (p := _only(a, lister, ranges)) and (q := _only(b, lister, ranges)):
+            yield Part(Call(name, (p.piece, q.piece)), formula("v * w", v=p.weight, w=q.weight))
         case Call("/", (a, b)) if is_fixed(b):
             yield from scaled(a, "w / by", b)
         case Call("xlogy", (a, b)) if (is_fixed(a) or is_fixed(b)) and ranges.holds(Call(">=", (b, ZERO))):
