@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,7 +15,8 @@ from warnings import catch_warnings, filterwarnings
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, Future, KilledWorker, LocalCluster, wait
+from distributed import Client, Future, KilledWorker, Scheduler, SpecCluster, Worker, wait
+from distributed.comm.inproc import global_manager
 from distributed.utils import silence_logging_cmgr
 
 from bugs2x.batching import worker
@@ -23,7 +26,10 @@ from bugs2x.errors import BadInput, Unsupported, printable
 
 TASKS_FOR_EACH_THREAD, SPARE_TASKS = 2, 4
 """The spare ones show an adaptive cluster that there is work."""
-SECONDS_BETWEEN_COUNTS = 2
+SECONDS_BETWEEN_COUNTS, SECONDS_TO_RECONNECT = 2, 1
+MOST_LOSSES = 10
+"""Of the connection, with no fit ending in between."""
+LOOPBACK = "127.0.0.1"
 LOST = (OSError, CancelledError)
 
 
@@ -59,20 +65,22 @@ def _client(scheduler: Any, threads: int) -> Iterator[Client]:
         yield scheduler
 
 
-def _local_cluster(threads: int) -> LocalCluster:
-    """Whoever reaches a scheduler can run code on it, so it has keys of its own against the machine's other users."""
+def _local_cluster(threads: int) -> SpecCluster:
+    """Whoever reaches a scheduler can run code on it, so this one talks only within the process.
+
+    The fitters are its processes. Unlike Dask's own, they do not run the user's script again.
+    """
+    global_manager._ip = global_manager._ip or LOOPBACK  # or Dask looks for the route to an outside host
+    shared = {"protocol": "inproc", "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
     with dask.config.set({f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}):
-        return LocalCluster(
-            n_workers=1,
-            threads_per_worker=threads,
-            processes=False,  # the fitters are the processes, and unlike Dask's they do not run the user's script again
-            memory_limit=0,
-            host="127.0.0.1",
-            security=True,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            dashboard_address=None,
-            silence_logs=logging.CRITICAL,
+        return SpecCluster(
+            scheduler={"cls": Scheduler, "options": shared},
+            workers={0: {"cls": Worker, "options": shared | {"nthreads": threads, "memory_limit": 0}}},
         )
+
+
+class _Disconnected(Exception):
+    pass
 
 
 class _Queue:
@@ -80,6 +88,7 @@ class _Queue:
         self._client, self._cores, self._keep = client, cores, keep
         self._batch = f"bugs2x-{uuid4().hex}"
         self._running: dict[Future, Task] = {}
+        self._unsent, self._suspects, self._losses = deque[Task](), list[Task](), 0
         self._heard, self._retried = set[str](), set[str]()
         self._is_starting = self._has_workers = True
 
@@ -96,23 +105,44 @@ class _Queue:
 
     def run(self, tasks: Iterator[Task]) -> list[Task]:
         """Returns those that Dask has given up because their workers died."""
-        suspects = []
+        self._suspects = []
         while True:
-            for task in islice(tasks, max(self._room(), 0)):
-                self._submit(task)
-            if not self._running:
-                return suspects
-            for future in self._finished():
-                task = self._running.pop(future)
-                if (outcome := self._outcome(future, task)) is None:
-                    suspects.append(task)
-                elif outcome.has_died and task.fit.name not in self._retried:
-                    self._retried.add(task.fit.name)  # a queueing system kills all the processes of a job that ends
-                    self._submit(task)
-                else:
-                    self._is_starting &= bool(outcome.fit.error)
-                    self._keep(outcome)
-                future.release()
+            try:
+                self._unsent.extend(islice(tasks, max(self._room(), 0)))
+                while self._unsent:
+                    self._submit(self._unsent[0])
+                    self._unsent.popleft()
+                if not self._running:
+                    return self._suspects
+                for future in self._finished():
+                    self._collect(future)
+            except _Disconnected:
+                self._reconnect()
+
+    def _collect(self, future: Future) -> None:
+        task = self._running[future]
+        outcome = self._outcome(future, task)
+        del self._running[future]
+        future.release()
+        self._losses = 0
+        if outcome is None:
+            self._suspects.append(task)
+        elif outcome.has_died and task.fit.name not in self._retried:
+            self._retried.add(task.fit.name)  # a queueing system kills all the processes of a job that ends
+            self._unsent.append(task)
+        else:
+            self._is_starting &= bool(outcome.fit.error)
+            self._keep(outcome)
+
+    def _reconnect(self) -> None:
+        """The client does that by itself, but cancels all its tasks."""
+        self._losses += 1
+        time.sleep(SECONDS_TO_RECONNECT)
+        while self._client.status == "connecting":
+            time.sleep(SECONDS_TO_RECONNECT)
+        if self._client.status != "running" or self._losses > MOST_LOSSES:
+            raise Unsupported("the scheduler has gone", advice="the same command goes on from here")
+        self._unsent.extend(self._running.pop(future) for future in list(self._running) if future.cancelled())
 
     def _room(self) -> int:
         with self._connected():
@@ -120,7 +150,7 @@ class _Queue:
         if self._has_workers and not threads:
             note("Waiting for workers.")
         self._has_workers = bool(threads)
-        return TASKS_FOR_EACH_THREAD * threads + SPARE_TASKS - len(self._running)
+        return TASKS_FOR_EACH_THREAD * threads + SPARE_TASKS - len(self._running) - len(self._unsent)
 
     def _submit(self, task: Task) -> None:
         with self._connected(), catch_warnings():
@@ -158,4 +188,4 @@ class _Queue:
         except Exception as error:
             if self._client.status == "running" and not isinstance(error, LOST):
                 raise
-            raise Unsupported("the scheduler has gone", advice="the same command goes on from here") from None
+            raise _Disconnected from error

@@ -103,7 +103,7 @@ def test_two_workers_of_which_one_is_killed_give_the_table_of_a_serial_run(study
     names, workers = study(count), [cluster.worker(), cluster.worker()]
     command = [program, "batch", "model.bug", *flags(STAN), "--seed", "1"]
     client = start([*command, *names, "-o", "fits", "--scheduler", cluster.address], stdout=subprocess.PIPE)
-    until(lambda: client.poll() is not None or len(list(Path("fits/draws").rglob("*.nc"))) >= count // 3)
+    until(lambda: client.poll() is not None or len(list(Path("fits/draws").rglob("*.nc"))) >= count // 3, 15 * count)
     assert client.poll() is None
     orphans = workers[0].children(recursive=True)
     workers[0].kill()
@@ -140,6 +140,16 @@ def test_a_fit_that_kills_its_process_or_its_workers_fails_alone(study, cluster,
         assert client.status == "running"
     assert (list(fits), fits.exit_status) == (["first", "second"], 3) and words in fits.errors["large"]
     assert kills == 2
+
+
+def test_a_connection_that_drops_costs_no_fit(study, cluster):
+    names = study(2)
+    with Client(cluster.address, set_as_default=False) as client, ThreadPoolExecutor() as pool:
+        running = pool.submit(bugs2x.batch, "model.bug", names, output="fits", scheduler=client, engine="jags")
+        until(lambda: len(client.futures) == 2)
+        client.loop.add_callback(client.scheduler_comm.comm.abort)
+        cluster.worker()
+        assert list(running.result()) == names
 
 
 @pytest.mark.parametrize("sent", ["SIGINT", "SIGKILL"])
