@@ -39,7 +39,7 @@ def seconds(files: list[Path], workers: int) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fits", type=int, default=80)
+    parser.add_argument("--fits", type=int, default=48)
     parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
