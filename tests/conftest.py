@@ -4,7 +4,7 @@ pytest.register_assert_rewrite("models")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--sweep", action="store_true", help="also build every distribution in every use (minutes)")
+    parser.addoption("--sweep", action="store_true", help="also run the slow tests (minutes)")
 
 
 def pytest_configure(config):

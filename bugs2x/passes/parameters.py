@@ -160,7 +160,7 @@ def _own_vector(draw: Draw, editor: Editor) -> Iterator[Statement]:
         draw.name, f"{stem}.slot", integer=True, note=f"where each unknown {stem} is in {stem}.free"
     )
     slot = rename(draw.target, {draw.name: slots})
-    yield Define(target=slot, value=Call("row", ()), **draw.place)
+    yield Define(target=slot, value=Call("row", ()) if draw.loops else ONE, **draw.place)
     name = editor.add(f"{stem}.free", [count], integer=draw.law.distribution.discrete)
     yield replace(draw, target=Ref(name, (Counter("_n"),)), loops=(Loop("_n", ONE, count),), guard=None)
     yield Define(target=draw.target, value=Ref(name, (slot,)), **draw.place)

@@ -94,6 +94,13 @@ def test_car_normal_sums_to_zero_and_leaves_an_island_at_zero():
     assert_mean((draws[..., :3] - covariance @ (2 * y[:3])) ** 2, np.diag(covariance))
 
 
+def test_mutual_bounds_with_nothing_between_the_ends():
+    statements = """x[1] ~ dnorm(0, 1) I(, x[2])
+    for (k in 2:(n - 1)) { x[k] ~ dnorm(0, 1) I(x[k - 1], x[k + 1]) }
+    x[n] ~ dnorm(0, 1) I(x[n - 1], )"""
+    assert_mean(in_jags(statements, {"n": 2}, monitor="x")["x"], np.array([-1, 1]) / np.sqrt(np.pi))
+
+
 def test_car_proper():
     statements = "S[1:3] ~ car.proper(mu[], C[], adj[], num[], M[], 4, 0.6)"
     data = {"mu": [1, 2, 3], "C": [1, 0.5, 0.5, 1], "adj": [2, 1, 3, 2], "num": [1, 2, 1], "M": [1, 0.5, 1]}

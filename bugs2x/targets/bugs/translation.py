@@ -29,12 +29,18 @@ from bugs2x.targets.bugs.weights import weights
 from bugs2x.targets.program import plain, render
 
 
+def _is_observed(draft: Draft, draw: Draw) -> bool:
+    """A statement with no rows is observed only if the data hold its variable."""
+    seen = draft.seen(draw)
+    return bool(seen.all()) if seen.size else draft.variables[draw.name].given
+
+
 def mark_observed(draft: Draft) -> Model:
     def rule(statement: Statement) -> Iterator[Statement]:
         is_plain = isinstance(statement, Draw | Term) or (isinstance(statement, Define) and not statement.adds)
         if not is_plain or statement.guard:
             raise draft.refusal("this statement", statement)
-        is_seen = isinstance(statement, Draw) and draft.seen(statement).all()
+        is_seen = isinstance(statement, Draw) and _is_observed(draft, statement)
         yield replace(statement, role=Role.OBSERVED) if isinstance(statement, Draw) and is_seen else statement
 
     return draft.rewrite(rule)

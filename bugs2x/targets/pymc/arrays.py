@@ -87,7 +87,8 @@ class ArrayPrinter:
 
     def add_axis(self, loop: Loop) -> None:
         self.scope.pop(loop.counter, None)
-        self.axes.append(Axis(self.integer(loop.turns).text, loop))
+        length = self.integer(loop.turns).text  # printing a reduction puts a new list in `self.axes`
+        self.axes.append(Axis(length, loop))
 
     def bind(self, counter: str, depth: int = 0, *, is_tensor: bool = False, wish: str = "") -> str:
         name = self.names.fresh(wish or counter, [local.name for local in self.scope.values()])
