@@ -24,8 +24,8 @@ from hostile.seeds import own_seeds, seeds_in
 from bugs2x import cli
 from bugs2x.ending import reporting
 
-PATIENCE = 10
-"""Seconds of CPU for one input."""
+PATIENCE = 30
+"""Seconds of CPU for one input. A plan near its limit takes 5 s, and `explain` makes three."""
 MEMORY = 2 * 2**30
 
 

@@ -9,7 +9,7 @@ import pytest
 from formats import npz
 from hostile.fuzz import fuzz
 from hostile.seeds import own_seeds
-from models import model_text
+from models import doubts_about, model_text
 
 import bugs2x
 from bugs2x.errors import BadInput
@@ -57,6 +57,11 @@ def test_what_once_gave_a_traceback(model, data, words, tmp_path):
     with pytest.raises(BadInput) as caught:
         bugs2x.translate(model, to="stan", data=tmp_path / "data")
     assert words in str(caught.value)
+
+
+def test_a_loop_up_to_a_sum_has_its_axis_in_pymc():
+    statements = "for (i in 1:sum(n)) { y[i] ~ dnorm(a[g[i]], 1) }\nfor (k in 1:2) { a[k] ~ dnorm(0, 1) }"
+    assert not doubts_about("pymc", statements, {"n": [1, 2], "y": [1, 2, 3], "g": [1, 2, 1]}, style="literal")
 
 
 SOUND = {
