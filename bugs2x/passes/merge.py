@@ -11,11 +11,12 @@ from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.fingerprints import Fingerprints, bits, distinct
 from bugs2x.analysis.model import Editor, Model, Statement, Term, stem_of
 from bugs2x.analysis.ranges import Ranges
-from bugs2x.language.formulas import call
+from bugs2x.language.algebra import Over, bounds_of, free_counters
+from bugs2x.language.formulas import call, whole_array
 from bugs2x.language.laws import split_call
 from bugs2x.passes.listing import Lister
 from bugs2x.passes.pieces import pieces_of
-from bugs2x.reading.syntax import Call
+from bugs2x.reading.syntax import Call, Expr, Number
 
 FEWEST_ROWS, MOST_KEPT = 16, 0.4
 """Stan's own vectorised densities are quicker for each row, so merging has to save most of them."""
@@ -30,7 +31,8 @@ def merge(model: Model) -> Model:
         if not isinstance(term, Term) or facts.domain(term).size < FEWEST_ROWS:
             return iter([term])
         lister = Lister(editor, model, prints[0], stem_of(term.subject))
-        return iter(_normal(term, lister, prints) or _weighted(term, lister, prints) or [term])
+        merged = _normal(term, lister, prints) or _normal_vectors(term, lister) or _weighted(term, lister, prints)
+        return iter(merged or [term])
 
     return editor.rewrite(rule)
 
@@ -75,3 +77,28 @@ def _normal(term: Term, lister: Lister, prints: list[Fingerprints]) -> list[Stat
     }
     value = listed[0].formula("(count * log(tau) - tau * (squares + count * (mean - mu)^2)) / 2", **columns)
     return [replace(term, value=value, loops=(listing.loop,), guard=None, note="by sufficient statistics")]
+
+
+def _normal_vectors(term: Term, lister: Lister) -> list[Statement]:
+    """Vectors that all have one mean and one precision matrix enter by their number, their mean and their scatter."""
+    found = split_call(term.value) if isinstance(term.value, Call) else None
+    if not found or (found[0].name, found[1]) != ("dmnorm", "logpdf") or not lister.is_fixed(found[2][0]):
+        return []
+    law, (x,), facts = found[0], found[2], facts_of(lister.scratch)
+    if not isinstance(x, Over) or not isinstance(law.args[1], Over) or free_counters(*law.args, *bounds_of(x.loops)):
+        return []
+    rows = facts.domain(term)
+    data = facts.column(x.body, facts.expanded(rows, x.loops)).reshape(rows.size, -1)
+    centred = data - data.mean(axis=0)
+
+    def datum(word: str, values: np.ndarray) -> Expr:
+        sizes = [Number(size) for size in values.shape]
+        return whole_array(lister.editor.add(f"{lister.stem}.{word}", sizes, values, given=True), sizes)
+
+    value = law.formula(
+        "count * density - sum(P * scatter) / 2",
+        count=datum("count", np.array(rows.size)),
+        density=law.apply("logpdf", datum("mean", data.mean(axis=0))),
+        scatter=datum("scatter", centred.T @ centred),
+    )
+    return [replace(term, value=value, loops=(), guard=None, note="by sufficient statistics")]

@@ -133,6 +133,13 @@ def test_merging_and_centring_keep_generated_models(likelihood, mean, prior, inf
     rewritten(statements, {"y": LIKELIHOODS[likelihood], "g": GROUP, "x": np.arange(40) % 2}, tuning)
 
 
+def test_normal_vectors_enter_by_their_mean_and_scatter():
+    statements = """for (k in 1:2) { m[k] ~ dt(0, 1, 3) }\nP[1:2, 1:2] ~ dwish(I, 3)
+    for (i in 1:N) { y[i, 1:2] ~ dmnorm(m[], P[, ]) }"""
+    work = [rewritten(statements, {"N": n, "y": RNG.normal(size=(n, 2)), "I": np.eye(2)}).work for n in (20, 2000)]
+    assert work[0] == work[1]
+
+
 def test_equal_rows_cost_nothing():
     statements = "for (j in 1:2) { b[j] ~ dnorm(0, 1) }\nfor (i in 1:N) { y[i] ~ dbern(ilogit(b[1] + b[2] * x[i])) }"
     work = [rewritten(statements, {"N": n, "y": np.arange(n) % 2, "x": np.arange(n) % 3}).work for n in (60, 6000)]
