@@ -47,6 +47,16 @@ def run_tasks(
                 keep(Outcome(task.fit.failed(Unsupported("each worker that took this fit died"))))
 
 
+class _TidyClient(Client):  # type: ignore[misc]
+    def start(self, **options: Any) -> None:
+        """One that is left half started can hang the process when it is collected."""
+        try:
+            super().start(**options)
+        except Exception:
+            self.close()
+            raise
+
+
 @contextmanager
 def _client(scheduler: Any, threads: int) -> Iterator[Client]:
     with ExitStack() as stack:
@@ -56,7 +66,7 @@ def _client(scheduler: Any, threads: int) -> Iterator[Client]:
             scheduler = stack.enter_context(_local_cluster(threads))
         if not isinstance(scheduler, Client):
             try:
-                scheduler = stack.enter_context(Client(scheduler, set_as_default=False))
+                scheduler = stack.enter_context(_TidyClient(scheduler, set_as_default=False))
             except (ValueError, TypeError) as error:
                 advice = "write it as the scheduler prints it, such as tcp://head-node:8786"
                 raise BadInput(f"{scheduler} is not a scheduler's address: {error}", advice=advice) from None

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -182,3 +183,10 @@ def test_a_client_that_is_stopped_stops_its_fits_and_one_that_loses_its_schedule
     cluster.scheduler.kill()
     said = client.communicate()[1]
     assert client.returncode == 3 and "the scheduler has gone" in said and "Traceback" not in said
+
+
+def test_an_address_that_is_wrong_leaves_no_client_behind(study):
+    before = set(threading.enumerate())
+    with pytest.raises(bugs2x.BadInput, match="not a scheduler's address"):
+        bugs2x.batch("model.bug", study(1), output="fits", scheduler="wrong://")
+    assert not [thread for thread in set(threading.enumerate()) - before if thread.name == "IO loop"]
