@@ -79,7 +79,9 @@ data_files <- function(data, folder, envir) {
   if (is.list(data) && length(data) && is.null(names(data))) data <- unlist(data)
   if (is.character(data)) {
     are_objects <- vapply(data, exists, TRUE, envir = envir)
-    if (!all(are_objects) && any(grepl("[./]", data[!are_objects]))) return(path.expand(data))
+    # Beside the name of an object, a missing n.sites is an object too.
+    are_files <- file.exists(data) | (!any(are_objects) & grepl("[./]", data))
+    if (any(are_files & !are_objects)) return(path.expand(data))
     data <- mget(data, envir = envir, inherits = TRUE)
   }
   if (is.environment(data)) data <- as.list(data)

@@ -18,6 +18,9 @@ test_that("notes, doubts and errors arrive as conditions", {
   expect_message(translate(coin, "pymc"), "y is taken as observed")
   expect_error(translate("model {\n y ~ dnorm(m 4) }"), "model:2:14: error: a comma is missing")
   expect_error(run(list(), NULL, "p", coin, 2, n.iter = 100, n.burnin = 100), "includes n.burnin")
+  y <- 3
+  expect_error(translate(coin, data = c("y", "n.trials")), "n.trials.*not found")
+  expect_error(translate(coin, data = "absent.csv"), "there is no file absent.csv")
   expect_warning(run(list(y = 3, n = 10), NULL, "p", coin, 2, n.iter = 10, DIC = FALSE), "ESS")
   old <- options(bugs2x.command = "no-such-command")
   on.exit(options(old))
