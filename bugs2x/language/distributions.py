@@ -921,7 +921,8 @@ _GROUPS = (_CONTINUOUS, _DISCRETE, _OBSERVABLE, _MULTIVARIATE, _SPATIAL, _RELIAB
 DISTRIBUTIONS = {entry.name: entry for group in _GROUPS for entry in group}
 
 # OpenBUGS takes weights as they are, and a simplex needs no normalising.
-for _name, _logpdf in (("dcat", "xlogy(1, p[x])"), ("dmulti", "loggam(n + 1) + sum(xlogy(x, p) - loggam(x + 1))")):
+for _name, _divisor in (("dcat", " - log(sum(p))"), ("dmulti", " - n * log(sum(p))")):
+    _logpdf = DISTRIBUTIONS[_name].logpdf.replace(_divisor, "")
     _entry = replace(DISTRIBUTIONS[_name], logpdf=_logpdf, aliases=(), only="internal")
     DISTRIBUTIONS[f"{_name}.raw"] = replace(
         _entry, name=f"{_name}.raw", stan="", stan_rng=_entry.stan_rng or _entry.stan, pymc=""

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from generated import comparisons
 from generated.survey import stanc_accepts
-from models import NA, doubts_about, log_density, model_text
+from models import NA, analysed, doubts_about, log_density, model_text
 
 import bugs2x
+from bugs2x.passes import prepare
 
 RUNS = "for (j in 1:2) { for (i in start[j]:(start[j + 1] - 1)) { BODY } }"
 CASES = {
@@ -57,6 +58,11 @@ CASES = {
         {"y": 1},
         {"p": 0.3},
     ),
+    "equal rows in a plan": (
+        "p ~ dunif(0, 1)\n for (i in 1:4) { z[i] ~ dbern(p)\n y[i] ~ dpois(1 + z[i] * p) }",
+        {"y": [0, 2, 2, 2]},
+        {"p": 0.3},
+    ),
     "the largest datum bounds a parameter": (
         "b ~ dgamma(2, 9)\n for (i in 1:2) { y[i] ~ dunif(0, b) }",
         {"y": [0.1, 3]},
@@ -95,6 +101,15 @@ def test_the_program_is_the_model(name):
         comparisons.a_program_has_the_density(subject, staged, "numpy")
         comparisons.the_truth_is_in_the_support(subject, staged)
     stanc_accepts(staged)
+
+
+@pytest.mark.parametrize("dialect", ["jags", "openbugs"])
+def test_latent_counts_add_up_to_their_size(dialect):
+    statements = "w[1:2] ~ ddirch(a[])\n n[1:2] ~ dmulti(w[], 2)\n y ~ dnorm(n[1], 1)"
+    model = analysed(statements, {"a": [1, 2], "y": 0.5}, dialect)
+    staged = prepare(model, "stan", "idiomatic", ["n"])
+    drawn = comparisons.InNumpy(staged).generate([{"w": np.array([0.3, 0.7])}], 50, seed=1)
+    assert (drawn["n"].sum(axis=-1) == 2).all()
 
 
 def test_stan_takes_an_empty_run_and_an_interval_with_no_mass():
