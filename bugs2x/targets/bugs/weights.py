@@ -92,7 +92,7 @@ class _Sums:
         return any(
             (part.name in KINKED or function_named(part.name).jumps) and not self.draft.is_fixed(statement.loops, part)
             for statement in (total, *logical)
-            for part in calls_in(statement.value)
+            for part in calls_in(*statement.expressions)
         )
 
     def _is_dirichlet(self, p: Expr, draw: Draw) -> bool:
