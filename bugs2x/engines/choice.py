@@ -51,8 +51,11 @@ def _second_opinion(attempt: Attempt, job: Job, source: Source, deadline: Deadli
         return attempt
     if doubts and draws.divergent is not None and draws.seconds < 10 * SECONDS_FOR_EACH_TRY:
         note(f"These draws are in doubt, so trying JAGS. {doubts[0]}")
+        from bugs2x.engines.jags import run_jags_job
+
         with suppress(Unsupported):
-            other = run_on("jags", replace(job, max_time=SECONDS_FOR_EACH_TRY, save=None), source)
+            trial = replace(job, max_time=SECONDS_FOR_EACH_TRY, save=None)
+            other = run_jags_job(trial, source, most_seconds=SECONDS_FOR_EACH_TRY)
             if not other.diagnostics.doubts and other.diagnostics.min_ess > min(GOAL_ESS, attempt.diagnostics.min_ess):
                 return other
         note(f"JAGS did no better; going on with {TITLES[draws.engine]}.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -38,8 +39,8 @@ ADVICE = {
 }
 
 
-def run_jags_job(job: Job, source: Source, *, modules: Sequence[str] = ()) -> Attempt:
-    """`modules` are loaded beside those that the model's names call for."""
+def run_jags_job(job: Job, source: Source, *, modules: Sequence[str] = (), most_seconds: float = math.inf) -> Attempt:
+    """`modules` are loaded beside those that the model's names call for. After `most_seconds` JAGS is given up."""
     building, deadline = Stopwatch(), Deadline(job)
     translated = translation(job.model, "jags", source)
     loaded = list(dict.fromkeys([*_modules_for(translated.code), *modules]))
@@ -71,6 +72,7 @@ def run_jags_job(job: Job, source: Source, *, modules: Sequence[str] = ()) -> At
                 cores=job.cores,
                 report=(lambda output: save(joined(earlier, draws_in(output)))) if save else None,
                 report_every=job.save_every,
+                most_seconds=most_seconds,
             )
         )
 

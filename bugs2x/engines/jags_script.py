@@ -76,6 +76,7 @@ def run_jags(
     cores: int | None = None,
     report: Callable[[Output], None] | None = None,
     report_every: float = math.inf,
+    most_seconds: float = math.inf,
 ) -> Output:
     """`report` is given the output so far, every so many seconds. The draws are the same with it and without."""
     n_pieces = min(max(draws * thin // ITERATIONS_IN_A_PIECE, 1), draws, MOST_PIECES) if report else 1
@@ -103,7 +104,7 @@ def run_jags(
 
         # Chains that waited for a core would have nothing to report.
         at_once = len(folders) if report else cores or os.cpu_count()
-        _Processes(program, folders, total, stars).run_all(at_once, look, report_every)
+        _Processes(program, folders, total, stars).run_all(at_once, look, report_every, most_seconds)
         return pieces.up_to(n_pieces)
 
 
@@ -178,7 +179,7 @@ class _Processes:
         self._lock = Lock()
         self._stopped = False
 
-    def run_all(self, at_once: int | None, look: Callable[[int], None], every: float) -> None:
+    def run_all(self, at_once: int | None, look: Callable[[int], None], every: float, most: float) -> None:
         """`look` is told how many pieces all the chains have written."""
 
         def look_in() -> None:
@@ -191,7 +192,7 @@ class _Processes:
         ):
             try:
                 runs = [pool.submit(self._run, folder, partial(update, n)) for n, folder in enumerate(self._folders)]
-                awaited(lambda timeout: [run.result() for run in as_completed(runs, timeout)], look_in, every)
+                awaited(lambda timeout: [run.result() for run in as_completed(runs, timeout)], look_in, every, most)
             finally:
                 with self._lock:
                     self._stopped = True

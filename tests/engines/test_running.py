@@ -8,8 +8,10 @@ from models import EXAMPLES, analysed, model_text
 
 import bugs2x
 from bugs2x.engines.initial import Starts
+from bugs2x.engines.jags import run_jags_job
 from bugs2x.engines.job import Job
 from bugs2x.engines.running import Deadline, persevered, run_program
+from bugs2x.errors import Source
 from bugs2x.passes import prepare
 
 SEEDS = {"model": EXAMPLES / "seeds" / "seeds.bug", "data": EXAMPLES / "seeds" / "seeds.data.txt", "seed": 1}
@@ -53,6 +55,13 @@ def test_modes_that_summing_out_makes_get_their_true_shares():
     text = model_text("k ~ dcat(c(1, 3))\nm ~ dt(0, 1.0E-6, 3)\ny ~ dnorm(m + 8 * (2 * k - 3), 25)")
     result = bugs2x.run(text, data={"y": 0}, inits=[{"m": 8}, {"m": -8}], engine="stan", monitor="k", seed=1)
     assert (result["k"] == 2).mean() == pytest.approx(0.75, abs=0.02)
+
+
+def test_a_trial_of_jags_is_given_up_when_its_time_is_over():
+    text = model_text("m ~ dt(0, 1, 3)\ny ~ dlogis(m, 1)")
+    job = Job(analysed(text, {"y": 1}), {"m": None}, warmup=2_000_000_000)
+    with pytest.raises(bugs2x.Unsupported, match="had not finished"):
+        run_jags_job(job, Source("model.bug", text), most_seconds=0.1)
 
 
 def test_divergences_are_repaired_when_there_is_time_again():
