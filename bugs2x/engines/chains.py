@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bugs2x.analysis.jumps import Jump
-from bugs2x.analysis.model import Array, stem_of
+from bugs2x.analysis.model import Array
 from bugs2x.engines.continuity import first_jump
 from bugs2x.engines.generation import Generator
 from bugs2x.engines.initial import Point, Starts
@@ -55,7 +55,7 @@ class Setup:
 
     @cached_property
     def probes(self) -> Generator:
-        windows = {node: self.model.outputs[node] for node in (stem_of(name) for name in self.model.windows)}
+        windows = {name: self.model.outputs[name] for name in self.model.windows}
         return Generator.of(
             self.staged, windows | {name: name for names in self.model.effects.values() for name in names}
         )

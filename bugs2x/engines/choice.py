@@ -11,8 +11,8 @@ from bugs2x.engines.console import note
 from bugs2x.engines.job import Job
 from bugs2x.engines.running import GOAL_ESS, Attempt, Deadline, persevered, run_program
 from bugs2x.errors import Source, Unsupported
+from bugs2x.targets.program import TITLES
 
-TITLES = {"stan": "Stan", "pymc": "PyMC", "jags": "JAGS", DIRECT: "NumPy"}
 SECONDS_FOR_EACH_TRY = 40
 MOST_WORK_FOR_STAN = 100_000
 """With more rows in a gradient, PyMC's compiled arrays make up for its longer build."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bugs2x.analysis.facts import facts_of
-from bugs2x.analysis.model import Array, Model, stem_of
+from bugs2x.analysis.model import Array, Model
 
 Tuning = dict[str, Array]
 
@@ -36,7 +36,7 @@ def windows_of(model: Model) -> Tuning:
     """The least and the most of each element."""
     found = {}
     for name, end in model.windows.items():
-        key, facts = f"{stem_of(name)}.window", facts_of(model)
+        key, facts = f"{name}.window", facts_of(model)
         whole = np.stack([np.zeros(facts.shape(name)), np.full(facts.shape(name), facts.values(end))])
         found[key] = (model.tuning or {}).get(key, whole)
     return found

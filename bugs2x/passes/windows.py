@@ -35,7 +35,7 @@ def windows(model: Model) -> Model:
             return
         stem = stem_of(draw.name)
         if draw.name not in editor.windows:
-            tuned = (model.tuning or {}).get(f"{stem}.window")
+            tuned = (model.tuning or {}).get(f"{draw.name}.window")
             most = (
                 None
                 if model.data is None
@@ -47,7 +47,7 @@ def windows(model: Model) -> Model:
             editor.windows[draw.name] = editor.add(f"{stem}.most", data=most, integer=True, given=True, note=note)
         yield replace(draw, upper=(end := Ref(editor.windows[draw.name])))
         if model.tuning is not None:  # a run fits the window to the draws
-            editor.outputs.setdefault(stem, draw.name)
+            editor.outputs.setdefault(draw.name, draw.name)
         if model.tuning is None:
             message = f"{stem} has reached the top of its window, which cuts off mass: raise it, or use `bugs2x run`"
             yield Require(condition=call("<", call("max", draw.target), end), message=message, **draw.place)

@@ -22,8 +22,9 @@ from bugs2x.results.comparison import EXACT, Comparison, Listing, Setting
 from bugs2x.results.exact import exact_marginals
 from bugs2x.results.files import is_netcdf
 from bugs2x.results.origin import Origin
-from bugs2x.results.programs import TITLES, program_for
+from bugs2x.results.programs import program_for
 from bugs2x.results.result import Result
+from bugs2x.targets.program import TITLES
 
 Other = PathLike | Result
 Others = Other | Sequence[Other] | Mapping[str, Other] | None

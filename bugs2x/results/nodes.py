@@ -14,9 +14,9 @@ from bugs2x.errors import Unsupported
 from bugs2x.inputs import Loaded
 from bugs2x.passes import prepare
 from bugs2x.passes.constraints import constraints
-from bugs2x.results.programs import TITLES
 from bugs2x.results.text import table
 from bugs2x.targets.bugs.expressions import text_of
+from bugs2x.targets.program import TITLES
 
 TREATMENTS = {
     "data": "read from the data",

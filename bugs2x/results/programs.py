@@ -15,8 +15,6 @@ from bugs2x.targets.program import Program, json_text
 if TYPE_CHECKING:
     import pymc as pm
 
-TITLES = {"stan": "Stan", "pymc": "PyMC", "jags": "JAGS", "openbugs": "OpenBUGS"}
-
 
 class Translated(Program):
     """A program: `code` is its text, and `data` its data under its own names."""

@@ -19,6 +19,8 @@ from bugs2x.errors import printable
 from bugs2x.language.algebra import ONE, ZERO, calls_in
 from bugs2x.language.laws import Law, split_call
 
+TITLES = {"stan": "Stan", "pymc": "PyMC", "jags": "JAGS", "openbugs": "OpenBUGS", "numpy": "NumPy"}
+
 
 @dataclass(frozen=True)
 class Program:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from models import EXAMPLES, NA, analysed, model_text
+from models import EXAMPLES, NA, analysed, assert_mean, model_text, posterior
 from scipy.special import logsumexp
 from scipy.stats import chisquare, poisson
 
@@ -162,6 +162,15 @@ def test_a_window_widens_until_it_holds_the_posterior():
     result = bugs2x.run(text, data={"y": [8, 10]}, monitor="N", engine="stan", seed=1)
     assert result.doubts == []
     assert result["N"].mean() == pytest.approx(300.3, abs=1.5)
+
+
+def test_each_count_has_its_own_window_whatever_its_name():
+    statements = """for (i in 1:2) { N[i] ~ dpois(3)\n y[i] ~ dnorm(N[i], 1.0E-6) }
+    N.full ~ dnegbin(0.02, 2)\nz ~ dnorm(N.full, 1.0E-12)"""
+    result = posterior("auto", statements, {"N": [2, np.nan], "y": [3, 3], "z": 3}, monitor="N,N.full")
+    assert not result.doubts
+    assert_mean(result["N.full"], 98)
+    assert_mean(result["N"], [2, 3])
 
 
 def test_a_thinned_poisson_count_needs_no_window():

@@ -14,7 +14,7 @@ from bugs2x.analysis.evaluate import Frame
 from bugs2x.analysis.facts import facts_of
 from bugs2x.analysis.fingerprints import OUT_OF_RANGE, Fingerprints
 from bugs2x.analysis.graph import Access
-from bugs2x.analysis.model import Array, Define, Draw, Relation, stem_of
+from bugs2x.analysis.model import Array, Define, Draw, Relation
 from bugs2x.language.algebra import ZERO, Over, children, element_of, names_in
 from bugs2x.passes.eliminate.factors import TooWide
 from bugs2x.passes.eliminate.variables import CELL, Variables
@@ -132,7 +132,7 @@ class States:
     def _windowed(self, draw: Draw, elements: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
         """Each element may have a window of its own within the variable's."""
         tuning, ids = self.variables.scratch.tuning or {}, self.ids[draw.name]
-        if (window := tuning.get(f"{stem_of(draw.name)}.window")) is None:
+        if (window := tuning.get(f"{draw.name}.window")) is None:
             return lower, upper
         least, most = window.reshape(2, -1)[:, elements - ids.min()]
         return np.fmax(lower, least), np.fmin(upper, most)

@@ -16,7 +16,8 @@ from bugs2x.reading.parser import parse_model
 from bugs2x.results.explaining.notes import DATA, Teacher, general_notes
 from bugs2x.results.explaining.passages import Passage, matched
 from bugs2x.results.files import write_text
-from bugs2x.results.programs import TITLES, Translated, program_for
+from bugs2x.results.programs import Translated, program_for
+from bugs2x.targets.program import TITLES
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions, RenderResult

@@ -14,9 +14,8 @@ from bugs2x.language.functions import ALIASES, FUNCTIONS, INVERSE_LINKS, Functio
 from bugs2x.language.laws import Law
 from bugs2x.reading.syntax import Assignment, Call, Distributed, Number
 from bugs2x.results.explaining.passages import Passage
-from bugs2x.results.programs import TITLES
 from bugs2x.results.text import significant
-from bugs2x.targets.program import Program, laws_in
+from bugs2x.targets.program import TITLES, Program, laws_in
 
 Note = tuple[str, str]
 """A topic, and a sentence with code in backticks."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from bugs2x.results.explaining.diagram import diagram
 from bugs2x.results.pages import render
 from bugs2x.results.pages.highlighting import highlighted, highlighted_lines
-from bugs2x.results.programs import TITLES
+from bugs2x.targets.program import TITLES
 
 if TYPE_CHECKING:
     from bugs2x.results.explaining.explanation import Explanation

@@ -28,8 +28,8 @@ from bugs2x.language.algebra import (
 )
 from bugs2x.language.formulas import call, extents, function_named
 from bugs2x.reading.syntax import Call, Dialect, Expr, Number, Ref
+from bugs2x.targets.program import TITLES
 
-TITLES: dict[Dialect, str] = {"jags": "JAGS", "openbugs": "OpenBUGS"}
 _ROUNDING = ("round", "trunc", "floor", "rint")
 
 

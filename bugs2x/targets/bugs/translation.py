@@ -15,7 +15,7 @@ from bugs2x.reading.syntax import Call, Dialect, Distributed, Ref
 from bugs2x.targets.bugs.bounds import bounds
 from bugs2x.targets.bugs.computed_data import data_block, precomputed
 from bugs2x.targets.bugs.densities import densities, is_accepted
-from bugs2x.targets.bugs.draft import TITLES, Draft, Goal
+from bugs2x.targets.bugs.draft import Draft, Goal
 from bugs2x.targets.bugs.expressions import Printer
 from bugs2x.targets.bugs.feedback import feedback
 from bugs2x.targets.bugs.layout import Line, lay_out
@@ -26,7 +26,7 @@ from bugs2x.targets.bugs.tricks import tricks
 from bugs2x.targets.bugs.vectors import contiguous
 from bugs2x.targets.bugs.vocabulary import RESERVED
 from bugs2x.targets.bugs.weights import weights
-from bugs2x.targets.program import plain, render
+from bugs2x.targets.program import TITLES, plain, render
 
 
 def _is_observed(draft: Draft, draw: Draw) -> bool:
