@@ -19,7 +19,8 @@ from bugs2x.engines.sampler import Sampled
 from bugs2x.errors import BadInput, Unsupported
 
 FIRST_DRAWS, FIRST_INDEPENDENT_DRAWS = 1000, 2500
-GOAL_ESS, GOAL_RHAT, TOLERATED_DIVERGENT = 400, 1.01, 0.002
+GOAL_ESS, GOAL_RHAT, TOLERATED_DIVERGENT = 400, 1.01, 0.0005
+"""Three divergences in 4,000 draws can be all that shows of a funnel that holds some percent of the mass."""
 CAREFUL_ACCEPTANCE = (0.95, 0.995)
 MOST_CORRECTIONS, APART_RHAT = 6, 1.2
 PATIENCE_SECONDS = 150
@@ -209,7 +210,7 @@ class _Run:
         may_relearn = job.style == "fast" and job.draws is None and best.draws.warmup == job.warmup
         while best.draws.divergent is not None and job.warmup and 3 * cost < self.deadline.left:
             if best.diverges and careful:
-                note(f"{best.diagnostics.divergent_share:.1%} of the transitions diverged; trying a smaller step.")
+                note(f"{best.diagnostics.divergent_share:.2%} of the transitions diverged; trying a smaller step.")
                 again, draws = self._stretch(replace(chains, acceptance=careful.pop(0)), n_draws, 2 * job.warmup)
             elif may_relearn and best.diagnostics.min_ess < GOAL_ESS / 4:
                 note("The chains mix badly; warming up for longer.")
