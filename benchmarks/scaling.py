@@ -111,7 +111,7 @@ def main():
         print(f"1,000,000 rows {large / small:.1f} times as long, in {megabytes:.0f} MB")
     sampling, reporting = monitoring(10_000)
     print(
-        f"diagnosing, printing and saving 10,000 nodes takes {reporting / sampling:.2f} times as long as sampling them"
+        f"diagnosing, printing and saving 10,000 nodes takes {reporting / sampling:.2g} times as long as sampling them"
     )
     return int(missed or reporting > sampling)
 

@@ -81,12 +81,17 @@ def ratios(rows, runner, against):
     return [rate(row, runner) / rate(row, against) for row in rows if rate(row, runner) and rate(row, against)]
 
 
+def rounded(value):
+    """To two digits, which is more than one run can vouch for."""
+    return f"{float(f'{value:.2g}'):,.10g}" if value else ""
+
+
 def report(results):
     columns = ("jags", "literal", "stan", "pymc", "auto")
     yield "| case | JAGS | literal Stan | Stan | PyMC | auto | auto / JAGS |\n| --- |" + " ---: |" * 6
     for name, row in results.items():
-        cells = [f"{rate(row, runner):,.0f}" if rate(row, runner) else "" for runner in columns]
-        yield f"| {name} | {' | '.join(cells)} | {''.join(f'{x:.2f}' for x in ratios([row], 'auto', 'jags'))} |"
+        cells = [rounded(rate(row, runner)) for runner in columns]
+        yield f"| {name} | {' | '.join(cells)} | {''.join(map(rounded, ratios([row], 'auto', 'jags')))} |"
     for title, is_discrete in (("Without", False), ("With", True)):
         rows = [row for row in results.values() if row["discrete"] == is_discrete]
         pairs = [("auto", "jags"), ("stan", "jags"), ("pymc", "jags"), ("auto", "literal")]
