@@ -6,7 +6,6 @@ import json
 import re
 import subprocess
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from bugs2x.engines import stan_build, toolchain
 from bugs2x.engines.draws import Draws
 from bugs2x.engines.job import Job, Stopwatch
 from bugs2x.engines.scratch import workspace
-from bugs2x.engines.waiting import awaited
+from bugs2x.engines.waiting import awaited, in_thread
 from bugs2x.errors import BadInput, Source, did_you_mean
 from bugs2x.targets.program import json_text
 
@@ -63,8 +62,7 @@ class OwnProgram:
         n_draws, warmup = job.draws or (DRAWS if samples else INDEPENDENT_DRAWS), job.warmup if samples else 0
         with workspace() as folder:
             (data := Path(folder, "data.json")).write_text(self._data, "utf-8")
-            pool = ThreadPoolExecutor(1)  # as cmdstanpy answers an interrupt by waiting for every chain
-            run = pool.submit(
+            run = in_thread(
                 model.sample,
                 str(data),
                 chains=job.chains,
@@ -79,7 +77,6 @@ class OwnProgram:
                 sig_figs=12,
                 output_dir=folder,
             )
-            pool.shutdown(wait=False)
             try:
                 fit = awaited(run.result)
             except RuntimeError as error:

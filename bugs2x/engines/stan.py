@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -22,6 +21,7 @@ from bugs2x.engines.initial import Point
 from bugs2x.engines.metric import inverse_metric
 from bugs2x.engines.sampler import Effort, Sampled, Sampler
 from bugs2x.engines.scratch import workspace
+from bugs2x.engines.waiting import in_thread
 from bugs2x.errors import Unsupported
 from bugs2x.passes.staging import Staged
 from bugs2x.targets.program import json_text
@@ -53,9 +53,7 @@ class Stan(Sampler):
 
     def _run(self, points: Sequence[Point], effort: Effort, **options: Any) -> Sampled:
         with self._files(points) as (folder, data, inits):
-            # In a thread, as cmdstanpy answers an interrupt by waiting for every chain.
-            pool = ThreadPoolExecutor(1)
-            run = pool.submit(
+            run = in_thread(
                 self._model.sample,
                 data,
                 chains=len(points),
@@ -70,7 +68,6 @@ class Stan(Sampler):
                 output_dir=folder,
                 **options,
             )
-            pool.shutdown(wait=False)
             written = partial(self._written, folder, len(points), effort)
             effort.awaited(run.result, written if self.parameters else lambda: None)
             sampled = written()

@@ -5,10 +5,19 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from bugs2x.errors import Unsupported
 
 NAP_SECONDS = 0.25
+
+
+def in_thread[T](work: Callable[..., T], *args: object, **options: object) -> Future[T]:
+    """For cmdstanpy, which answers an interrupt in its own thread by waiting for every chain."""
+    pool = ThreadPoolExecutor(1)
+    running = pool.submit(work, *args, **options)
+    pool.shutdown(wait=False)
+    return running
 
 
 def awaited[T](
