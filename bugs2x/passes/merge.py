@@ -13,7 +13,7 @@ from bugs2x.analysis.model import Editor, Model, Statement, Term, stem_of
 from bugs2x.analysis.ranges import Ranges
 from bugs2x.language.algebra import Over, bounds_of, free_counters
 from bugs2x.language.formulas import call, whole_array
-from bugs2x.language.laws import split_call
+from bugs2x.language.laws import Law, split_call
 from bugs2x.passes.listing import Lister
 from bugs2x.passes.pieces import pieces_of
 from bugs2x.reading.syntax import Call, Expr, Number
@@ -55,16 +55,23 @@ def _weighted(term: Term, lister: Lister, prints: list[Fingerprints]) -> list[St
     return merged
 
 
+def _density_of_data(term: Term, distribution: str, lister: Lister) -> tuple[Law, Expr] | None:
+    """The law and the data, if the term is that distribution's log density at them."""
+    found = split_call(term.value) if isinstance(term.value, Call) else None
+    if not found or (found[0].name, found[1]) != (distribution, "logpdf") or not lister.is_fixed(found[2][0]):
+        return None
+    return found[0], found[2][0]
+
+
 def _normal(term: Term, lister: Lister, prints: list[Fingerprints]) -> list[Statement]:
     """Data that have one mean and one precision enter by their number, their mean and their sum of squares."""
-    found = split_call(term.value) if isinstance(term.value, Call) else None
-    if not found or (found[0].name, found[1]) != ("dnorm", "logpdf") or not lister.is_fixed(found[2][0]):
+    if not (found := _density_of_data(term, "dnorm", lister)):
         return []
-    law, frame = found[0], prints[0].facts.domain(term)
+    (law, x), frame = found, prints[0].facts.domain(term)
     first, back = distinct(*(bits(each.column(arg, frame)) for each in prints for arg in law.args))
     if len(first) > MOST_KEPT * frame.size:
         return []
-    data, counts = prints[0].column(found[2][0], frame), np.bincount(back)
+    data, counts = prints[0].column(x, frame), np.bincount(back)
     means = np.bincount(back, data) / counts
     listing = lister.listed(term.value, term.loops, frame.take(first))
     listed = split_call(listing.value) if isinstance(listing.value, Call) else None
@@ -81,10 +88,9 @@ def _normal(term: Term, lister: Lister, prints: list[Fingerprints]) -> list[Stat
 
 def _normal_vectors(term: Term, lister: Lister) -> list[Statement]:
     """Vectors that all have one mean and one precision matrix enter by their number, their mean and their scatter."""
-    found = split_call(term.value) if isinstance(term.value, Call) else None
-    if not found or (found[0].name, found[1]) != ("dmnorm", "logpdf") or not lister.is_fixed(found[2][0]):
+    if not (found := _density_of_data(term, "dmnorm", lister)):
         return []
-    law, (x,), facts = found[0], found[2], facts_of(lister.scratch)
+    (law, x), facts = found, facts_of(lister.scratch)
     if not isinstance(x, Over) or not isinstance(law.args[1], Over) or free_counters(*law.args, *bounds_of(x.loops)):
         return []
     rows = facts.domain(term)
